@@ -1,0 +1,94 @@
+package lab
+
+import "strings"
+
+// program says where a program can be had when it is not on PATH.
+type program struct {
+	// executable is the file's name in the conda package, where that differs from the program's name.
+	executable string
+	// conda is a conda-forge package spec, or empty where there is no package.
+	conda string
+	// source is nil for a program that cannot be built from its Go module.
+	source *source
+	// controlPlane marks the programs that RELEASEPROOF_LAB_KUBERNETES chooses.
+	controlPlane bool
+}
+
+// source is a main package whose version is pinned by a module under tools/.
+type source struct {
+	folder  string
+	pkg     string
+	minutes int // a first build on two cores, roughly
+	// stamp returns the linker's -X settings for a program that does not know its version without them.
+	stamp func(version string) []string
+}
+
+// sourceKubernetes is the minor version that tools/kubernetes pins.
+const sourceKubernetes = "1.37"
+
+var programs = map[string]program{
+	"kube-apiserver": {
+		conda: "kubernetes-server=1.34", controlPlane: true,
+		source: &source{"kubernetes", "k8s.io/kubernetes/cmd/kube-apiserver", 10, stampKubernetes},
+	},
+	"kube-controller-manager": {
+		conda: "kubernetes-server=1.34", controlPlane: true,
+		source: &source{"kubernetes", "k8s.io/kubernetes/cmd/kube-controller-manager", 3, stampKubernetes},
+	},
+	"kubectl": {
+		conda:  "kubernetes-client=1.34",
+		source: &source{"kubernetes", "k8s.io/kubernetes/cmd/kubectl", 2, stampKubernetes},
+	},
+	"etcd": {
+		conda:  "etcd",
+		source: &source{"etcd", "go.etcd.io/etcd/server/v3", 2, nil},
+	},
+	"cosign": {
+		conda:  "cosign=3.0.4",
+		source: &source{"cosign", "github.com/sigstore/cosign/v3/cmd/cosign", 6, nil},
+	},
+	"cosign2": {
+		conda: "cosign=2.6.0", executable: "cosign",
+		source: &source{"cosign2", "github.com/sigstore/cosign/v2/cmd/cosign", 6, nil},
+	},
+	"oras": {
+		conda:  "oras",
+		source: &source{"oras", "oras.land/oras/cmd/oras", 1, nil},
+	},
+	"helm": {
+		conda:  "kubernetes-helm=4",
+		source: &source{"helm", "helm.sh/helm/v4/cmd/helm", 5, stampHelm},
+	},
+	// The flux command embeds manifests that its module leaves out.
+	"flux": {conda: "flux"},
+	"krew": {
+		source: &source{"krew", "sigs.k8s.io/krew/cmd/krew", 1, nil},
+	},
+	"golangci-lint": {
+		conda:  "golangci-lint=2",
+		source: &source{"golangci-lint", "github.com/golangci/golangci-lint/v2/cmd/golangci-lint", 4, nil},
+	},
+	"goreleaser": {
+		conda:  "goreleaser=2",
+		source: &source{"goreleaser", "github.com/goreleaser/goreleaser/v2", 10, nil},
+	},
+	"actionlint": {
+		conda:  "actionlint",
+		source: &source{"actionlint", "github.com/rhysd/actionlint/cmd/actionlint", 1, nil},
+	},
+}
+
+// stampKubernetes is needed because the servers choose their APIs and feature gates by their own version.
+func stampKubernetes(version string) []string {
+	major, rest, _ := strings.Cut(strings.TrimPrefix(version, "v"), ".")
+	minor, _, _ := strings.Cut(rest, ".")
+	var settings []string
+	for _, pkg := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
+		settings = append(settings, pkg+".gitVersion="+version, pkg+".gitMajor="+major, pkg+".gitMinor="+minor)
+	}
+	return settings
+}
+
+func stampHelm(version string) []string {
+	return []string{"helm.sh/helm/v4/internal/version.version=" + version}
+}
