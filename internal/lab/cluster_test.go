@@ -125,7 +125,7 @@ func TestCluster(t *testing.T) {
 	})
 
 	t.Run("reports kubectl's failure", func(t *testing.T) {
-		_, err := cluster.Kubectl(t.Context(), "{apiVersion: v1, kind: ConfigMap, metadata: {name: absent}}", "get", "-f", "-")
+		_, err := cluster.Kubectl(t.Context(), "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: absent}", "get", "-f", "-")
 		if _, exited := errors.AsType[*exec.ExitError](err); !exited || !strings.Contains(err.Error(), `"absent" not found`) {
 			t.Errorf("got %v, want kubectl's exit status and message", err)
 		}

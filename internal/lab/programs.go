@@ -65,7 +65,7 @@ var programs = map[string]program{
 		source: &source{"krew", "sigs.k8s.io/krew/cmd/krew", 1, nil},
 	},
 	"golangci-lint": {
-		conda:  "golangci-lint=2",
+		conda:  "golangci-lint=2.12.2",
 		source: &source{"golangci-lint", "github.com/golangci/golangci-lint/v2/cmd/golangci-lint", 4, nil},
 	},
 	"goreleaser": {
