@@ -1,0 +1,30 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -s -w -X github.com/releaseproof/releaseproof/internal/cli.version=$(VERSION)
+
+PACKAGES ?= ./...
+TESTFLAGS ?=
+
+# One set of flags for every target, so that each dependency is compiled once.
+export CGO_ENABLED ?= 0
+override GOFLAGS := $(shell go env GOFLAGS) -trimpath
+export GOFLAGS
+
+.PHONY: build test lint demo help
+
+build: ## Build the plugins into bin/
+	CGO_ENABLED=0 go build -trimpath -ldflags "$(LDFLAGS)" -o bin/ ./plugins/cmd/...
+
+# -p: each package may boot control planes of 400 MB each.
+# -timeout: a first run without micromamba builds Kubernetes inside a test.
+test: ## Run every test; narrow it with PACKAGES=./pkg/oci or TESTFLAGS=-short
+	go test -trimpath -p 2 -timeout 60m $(TESTFLAGS) $(PACKAGES)
+
+lint: ## Run golangci-lint and go vet on all code, tests included
+	linter="$$(go run ./internal/lab/cmd/tool golangci-lint)" && "$$linter" run $(PACKAGES)
+	go vet $(PACKAGES)
+
+demo: build ## Take a release from registry to receipts, on a throwaway cluster
+	go run ./internal/lab/cmd/demo
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
