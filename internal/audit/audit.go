@@ -1,0 +1,126 @@
+// Package audit answers whether a cluster runs exactly a release: it runs the drift, inventory,
+// pods, health and delivery checks over one view.
+package audit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/releaseproof/releaseproof/internal/allow"
+	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/drift"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+// Checks are the checks that an audit runs, in order. Each can be skipped.
+var Checks = []string{report.CheckDrift, report.CheckInventory, report.CheckPods, report.CheckHealth, report.CheckDelivery}
+
+// Options shapes an audit.
+type Options struct {
+	// Namespace places objects that name none.
+	Namespace      string
+	Skip           []string
+	Allow          *allow.File
+	OwnNamespaces  []string
+	OnlyNamespaces []string
+	ExcludeKinds   []string
+}
+
+func (o Options) runs(check string) bool { return !slices.Contains(o.Skip, check) }
+
+// Describe records the options in a report's inputs.
+func (o Options) Describe(in *report.Inputs) {
+	in.Namespace, in.OwnNamespaces, in.OnlyNamespaces, in.ExcludedKinds = o.Namespace, o.OwnNamespaces, o.OnlyNamespaces, o.ExcludeKinds
+	in.Skipped = append([]string{}, slices.Compact(slices.Sorted(slices.Values(o.Skip)))...)
+}
+
+// DescribeView records where a report's evidence came from.
+func DescribeView(r *report.Report, view *cluster.View) {
+	r.Cluster = &report.Cluster{Context: view.Context, UID: view.UID, Version: view.Version}
+	r.Inputs.Source, r.Inputs.ObservedAt = report.Source(view.Source), view.ObservedAt
+}
+
+// Run audits a cluster against a release's content, and returns the checks and findings as a part
+// of a report. The error says that there is no verdict.
+func Run(ctx context.Context, view *cluster.View, content *manifest.Set, options Options) (*report.Report, error) {
+	part, _, err := runOwn(ctx, view, content, options)
+	if err != nil {
+		return nil, err
+	}
+	return part, nil
+}
+
+// runOwn runs the checks of the release's own objects.
+func runOwn(ctx context.Context, view *cluster.View, content *manifest.Set, options Options) (*report.Report, *target, error) {
+	t, err := newTarget(view, content, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	var part *report.Report
+	err = view.Settle(ctx, func(view *cluster.View) { part = t.judge(view) })
+	return part, t, err
+}
+
+// pair is an approved object and what the cluster has in its place.
+type pair struct {
+	want manifest.Object
+	// got is nil where the object is absent, or where err says why it was not read.
+	got manifest.Object
+	err error
+}
+
+// round is one run of the checks over what the view holds so far.
+type round struct {
+	*target
+	drift.Judge
+	pairs  []pair
+	report *report.Report
+}
+
+var checks = []struct {
+	id  string
+	run func(*round)
+}{
+	{report.CheckDrift, (*round).checkDrift},
+	{report.CheckInventory, (*round).checkInventory},
+	{report.CheckPods, (*round).checkPods},
+	{report.CheckHealth, (*round).checkHealth},
+}
+
+func (t *target) judge(view *cluster.View) *report.Report {
+	r := &round{
+		target: t, report: &report.Report{},
+		Judge: drift.Judge{Comparer: t.comparer, View: view, Approved: t.approved, Allow: t.allow},
+	}
+	for _, want := range t.inScope {
+		got, err := view.Get(want.GVK(), want.Namespace(), want.Name())
+		r.pairs = append(r.pairs, pair{want, got, err})
+	}
+	for _, check := range checks {
+		if t.options.runs(check.id) {
+			check.run(r)
+		} else {
+			r.report.RecordAs(check.id, report.NotRun, "skipped")
+		}
+	}
+	t.noteLimits(r.report, view)
+	return r.report
+}
+
+func (t *target) noteLimits(r *report.Report, view *cluster.View) {
+	if left := len(t.approved.Objects) - len(t.inScope); left > 0 {
+		r.Limit(fmt.Sprintf("Left out on request: %s of the release.", report.Count(left, "object")))
+	}
+	if len(t.options.OnlyNamespaces) > 0 {
+		r.Limit("Other namespaces and cluster-scoped objects, such as ClusterRoleBindings, were not examined.")
+	}
+	for _, entry := range t.expired {
+		r.Limit(fmt.Sprintf("Allow entry %s expired on %s, and accepts nothing.", entry.Name, entry.Expires))
+	}
+	if view.Source != cluster.Live {
+		r.Limit(fmt.Sprintf("This judges a %s, which is only as true as whoever made it, and not the cluster as it is now.", view.Source))
+	}
+	r.Limit("Everything here is the API server's word: nodes and running processes were not examined.")
+}

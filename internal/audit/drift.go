@@ -1,0 +1,89 @@
+package audit
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/drift"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+func (r *round) checkDrift() {
+	var findings []report.Finding
+	unread := gaps{}
+	for _, p := range r.pairs {
+		key := comparison{p.want.ID(), false}
+		schema := r.Schema(p.want.GVK())
+		switch {
+		case unread.note(p.err):
+		case p.got == nil:
+			findings = append(findings, r.absent(p))
+		default:
+			key.hasSchema = schema != nil
+			differences, done := r.compared[key]
+			if !done {
+				differences = r.Compare(p.want, p.got, schema)
+				r.compared[key] = differences
+			}
+			findings = append(findings, r.Object(p.want, p.got, differences)...)
+		}
+	}
+	findings = append(append(findings, unread.findings()...), r.notCompared()...)
+
+	total, differing := len(r.pairs), countObjects(findings, report.Fail)
+	judged := total - countObjects(findings, report.Blocked)
+	for _, p := range r.pairs {
+		if p.err != nil {
+			judged--
+		}
+	}
+	if total == 0 && len(r.approved.Objects) > 0 {
+		findings = append(findings, report.Finding{
+			Result: report.Blocked, Type: report.TypeUnread, Message: "every object of the release was left out",
+			Next: "check --only-namespace, --exclude-kinds and -n",
+		})
+	}
+	r.report.Record(report.CheckDrift, outcome(findings,
+		fmt.Sprintf("%d of %s %s", differing, report.Count(total, "object"), verb(differing, "differs", "differ")),
+		fmt.Sprintf("%s %s the release", report.Count(judged, "object"), verb(judged, "matches", "match"))), findings...)
+}
+
+func (r *round) absent(p pair) report.Finding {
+	kind, namespace := p.want.GVK(), p.want.Namespace()
+	blocked := func(message, next string) report.Finding {
+		return report.Finding{Result: report.Blocked, Type: report.TypeUnread, Object: drift.Ref(p.want), Message: message, Next: next}
+	}
+	if p.want.Name() == "" && !drift.IsHook(p.want) {
+		return blocked("it has only a generateName, so no live object can be matched to it", "give it a name, or mark it as a hook")
+	}
+	if _, err := r.View.Resource(kind); errors.Is(err, cluster.ErrNotServed) {
+		other, err := r.View.Get(cluster.Kind{Group: kind.Group, Kind: kind.Kind}, namespace, p.want.Name())
+		if other != nil || err != nil {
+			return blocked(fmt.Sprintf("the cluster serves this kind only at other versions than %s, so it cannot be compared", kind.Version),
+				"move the release to "+resourceOf(r.View, kind).GVK().GroupVersion().String())
+		}
+		return r.Absent(p.want, fmt.Sprintf("is missing: the cluster does not serve %s %s", p.want.APIVersion(), kind.Kind))
+	}
+	if live, err := r.View.Get(cluster.Namespaces, "", namespace); namespace != "" && live == nil && err == nil {
+		return r.Absent(p.want, "is missing, and so is its namespace")
+	}
+	return r.Absent(p.want, "is missing")
+}
+
+func (r *round) notCompared() []report.Finding {
+	var findings []report.Finding
+	for _, doc := range r.notForClusters {
+		findings = append(findings, report.Finding{
+			Result: report.NotRun, Type: "not-a-cluster-object", Object: drift.Ref(doc.Object),
+			Message: doc.File + " is meant for a tool, and is not compared",
+		})
+	}
+	for _, dir := range r.charts {
+		findings = append(findings, report.Finding{
+			Result: report.Blocked, Type: "not-rendered", Message: fmt.Sprintf("folder %q holds a Helm chart, whose templates cannot be compared", dir),
+			Next: "render it with helm template, and audit the result",
+		})
+	}
+	return findings
+}

@@ -1,0 +1,117 @@
+package audit
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/releaseproof/releaseproof/internal/allow"
+	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/drift"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+)
+
+// inEveryNamespace is what a platform puts into each namespace, where the cluster serves its group.
+var inEveryNamespace = []struct {
+	group, kind string
+	names       []string
+}{
+	{"", "ServiceAccount", []string{"default"}},
+	{"", "ConfigMap", []string{"kube-root-ca.crt"}},
+	{"networking.istio.io", "ConfigMap", []string{"istio-ca-root-cert", "istio-ca-crl"}},
+	{"apps.openshift.io", "ConfigMap", []string{"openshift-service-ca.crt"}},
+	{"apps.openshift.io", "ServiceAccount", []string{"builder", "deployer"}},
+	{"apps.openshift.io", "Secret", []string{"*-dockercfg-*"}},
+}
+
+// openShiftBindings maps the bindings in each OpenShift namespace to their roles.
+var openShiftBindings = map[string]string{
+	"system:image-pullers": "system:image-puller", "system:image-builders": "system:image-builder", "system:deployers": "system:deployer",
+}
+
+var (
+	helmSecretName = regexp.MustCompile(`^sh\.helm\.release\.v1\..+\.v\d+$`)
+	ordinalSuffix  = regexp.MustCompile(`-\d+$`)
+)
+
+// isExpected covers what exists without an owner reference to show for it.
+func (inv *inventory) isExpected(o manifest.Object) bool {
+	id := o.ID()
+	for _, given := range inEveryNamespace {
+		if id.Group == "" && id.Kind == given.kind && allow.MatchesAny(given.names, id.Name) && inv.View.Serves(given.group) {
+			return true
+		}
+	}
+	switch allow.QualifiedKind(id) {
+	case "Lease.coordination.k8s.io":
+		// Leader election: a lease configures nothing and grants nothing.
+		return true
+	case "Secret":
+		return inv.askedFor[id] || o.Label("owner") == "helm" && helmSecretName.MatchString(id.Name)
+	case "PersistentVolumeClaim":
+		id.Name = ordinalSuffix.ReplaceAllString(id.Name, "-N")
+		return inv.askedFor[id]
+	case "Service":
+		return isAPIServerService(id)
+	case "EndpointSlice.discovery.k8s.io":
+		return isAPIServerService(id)
+	case "Endpoints":
+		return isAPIServerService(id) || inv.hasSelectingService(id)
+	case "RoleBinding.rbac.authorization.k8s.io":
+		return inv.View.Serves("apps.openshift.io") && openShiftBindings[id.Name] == o.Str("roleRef", "name")
+	}
+	return false
+}
+
+func isAPIServerService(id manifest.ID) bool {
+	return id.Namespace == "default" && id.Name == "kubernetes"
+}
+
+// hasSelectingService reports whether a controller keeps these Endpoints. For a Service with no
+// selector, whoever writes them decides where its traffic goes.
+func (inv *inventory) hasSelectingService(endpoints manifest.ID) bool {
+	endpoints.Kind = "Service"
+	if want := inv.approved.Get(endpoints); want != nil {
+		return len(want.Map("spec", "selector")) > 0
+	}
+	// The Service itself is reported or explained.
+	found, _ := inv.View.Find(cluster.Named(cluster.Services, endpoints.Namespace, endpoints.Name).Metadata())
+	return len(found) > 0
+}
+
+// askedFor lists what the release's own objects ask controllers to create. A claim's ordinal is "N".
+func askedFor(approved *drift.Approved) map[manifest.ID]bool {
+	asked := map[manifest.ID]bool{}
+	for _, o := range approved.Objects {
+		ask := func(group, kind, name string) {
+			asked[manifest.ID{Group: group, Kind: kind, Namespace: o.Namespace(), Name: name}] = true
+		}
+		switch allow.QualifiedKind(o.ID()) {
+		case "StatefulSet.apps":
+			for _, claim := range o.Items("spec", "volumeClaimTemplates") {
+				ask("", "PersistentVolumeClaim", claim.Name()+"-"+o.Name()+"-N")
+			}
+		case "Certificate.cert-manager.io":
+			ask("", "Secret", o.Str("spec", "secretName"))
+		case "Issuer.cert-manager.io":
+			ask("", "Secret", o.Str("spec", "acme", "privateKeySecretRef", "name"))
+		case "ExternalSecret.external-secrets.io":
+			ask("", "Secret", cmp.Or(o.Str("spec", "target", "name"), o.Name()))
+		case "SealedSecret.bitnami.com":
+			ask("", "Secret", o.Name())
+		case "Service":
+			ask("", "Secret", o.Annotation("service.beta.openshift.io/serving-cert-secret-name"))
+		case "Ingress.networking.k8s.io":
+			if slices.ContainsFunc([]string{"issuer", "cluster-issuer"}, func(key string) bool {
+				return strings.TrimSpace(o.Annotation("cert-manager.io/"+key)) != ""
+			}) {
+				for _, tls := range o.Items("spec", "tls") {
+					ask("", "Secret", tls.Str("secretName"))
+					ask("cert-manager.io", "Certificate", tls.Str("secretName"))
+				}
+			}
+		}
+	}
+	return asked
+}

@@ -1,0 +1,86 @@
+package audit
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+// gaps folds all that a check could not read into one finding for each reason.
+type gaps map[cluster.Reason]*gap
+
+type gap struct {
+	first            cluster.UnreadError
+	what, namespaces map[string]bool
+}
+
+// note records an error from a lookup, and reports whether there was one.
+func (g gaps) note(err error) bool {
+	unread, ok := errors.AsType[*cluster.UnreadError](err)
+	if !ok {
+		return false
+	}
+	if g[unread.Reason] == nil {
+		g[unread.Reason] = &gap{*unread, map[string]bool{}, map[string]bool{}}
+	}
+	g[unread.Reason].what[unread.What] = true
+	g[unread.Reason].namespaces[unread.Namespace] = true
+	return true
+}
+
+func (g gaps) findings() []report.Finding {
+	const namespacesShown = 5
+	var findings []report.Finding
+	for _, reason := range slices.Sorted(maps.Keys(g)) {
+		gap := g[reason]
+		what, namespaces := slices.Sorted(maps.Keys(gap.what)), slices.Sorted(maps.Keys(gap.namespaces))
+		folded := gap.first
+		folded.What, folded.Namespace = strings.Join(what, ", "), strings.Join(namespaces, ", ")
+		if gap.namespaces[""] {
+			folded.Namespace = ""
+		} else if len(namespaces) > namespacesShown {
+			folded.Namespace = report.Count(len(namespaces), "namespace")
+		}
+		f := report.Finding{Result: report.Blocked, Type: report.TypeUnread, Message: folded.Error(), Next: folded.Next()}
+		if reason == cluster.Denied {
+			f.Next += fmt.Sprintf(", or narrow the audit with --only-namespace and --exclude-kinds %s", strings.Join(what, ","))
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// outcome words a check's message: what is wrong, or else that all is well as far as it was read.
+func outcome(findings []report.Finding, wrong, clean string) string {
+	switch report.WorstOf(findings) {
+	case report.Fail:
+		return wrong
+	case report.Blocked:
+		return "not all could be judged; of the rest, " + clean
+	}
+	return clean
+}
+
+// countObjects counts the objects that have a finding with a result.
+func countObjects(findings []report.Finding, result report.Result) int {
+	objects := map[report.Object]bool{}
+	for _, f := range findings {
+		if f.Result == result && f.Object.Kind != "" {
+			objects[f.Object] = true
+		}
+	}
+	return len(objects)
+}
+
+// verb picks the form that agrees with a count.
+func verb(n int, singular, plural string) string {
+	if n == 1 {
+		return singular
+	}
+	return plural
+}

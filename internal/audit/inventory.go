@@ -1,0 +1,227 @@
+package audit
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/releaseproof/releaseproof/internal/allow"
+	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/drift"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+// inventory looks for objects that the release does not hold.
+type inventory struct {
+	*round
+	owned    map[string]bool
+	tracking map[string]bool
+	unread   gaps
+	down     map[string]bool
+	listed   []manifest.Object
+	byUID    map[string]manifest.Object
+	accounts map[manifest.ID]*account
+	askedFor map[manifest.ID]bool
+}
+
+// IsInventoried reports whether a kind's objects are configuration. Events and metrics only report.
+func IsInventoried(r cluster.Resource) bool {
+	return r.Kind != "Event" && r.Kind != "ComponentStatus" && !strings.HasSuffix(r.Group, "metrics.k8s.io") &&
+		r.Group != "packages.operators.coreos.com"
+}
+
+func (r *round) checkInventory() {
+	inv := &inventory{
+		round: r, owned: map[string]bool{}, tracking: map[string]bool{}, unread: gaps{}, down: map[string]bool{},
+		byUID: map[string]manifest.Object{}, accounts: map[manifest.ID]*account{}, askedFor: askedFor(r.approved),
+	}
+	for _, namespace := range r.options.OwnNamespaces {
+		inv.owned[namespace] = true
+	}
+	for _, o := range r.approved.OfKind("", "Namespace") {
+		inv.owned[o.Name()] = true
+	}
+	namespaces := maps.Clone(inv.owned)
+	for _, p := range r.pairs {
+		namespaces[p.want.Namespace()] = true
+		for _, mark := range trackingOf(p.got) {
+			inv.tracking[mark] = true
+		}
+		inv.index(p.got)
+	}
+	maps.DeleteFunc(namespaces, func(namespace string, _ bool) bool { return namespace == "" || !r.options.coversNamespace(namespace) })
+	inv.list(slices.Sorted(maps.Keys(namespaces)))
+
+	findings := slices.Concat(inv.judge(), inv.unread.findings(), inv.coverage())
+	outside := countObjects(findings, report.Fail)
+	clean := "nothing unexpected in " + report.Count(len(namespaces), "namespace")
+	if warned := countObjects(findings, report.Warn); warned > 0 {
+		clean = fmt.Sprintf("%s beside the release %s not compared", report.Count(warned, "object"), verb(warned, "is", "are"))
+	}
+	r.report.Record(report.CheckInventory, outcome(findings,
+		fmt.Sprintf("%s %s not in the release", report.Count(outside, "object"), verb(outside, "is", "are")), clean), findings...)
+}
+
+func (inv *inventory) index(o manifest.Object) {
+	if uid := o.UID(); uid != "" && inv.byUID[uid] == nil {
+		inv.byUID[uid] = o
+	}
+}
+
+func (inv *inventory) list(namespaces []string) {
+	clusterWide := len(inv.options.OnlyNamespaces) == 0
+	hasAccounts := len(inv.owned) > 0 || len(inv.approved.OfKind("", "ServiceAccount")) > 0
+	seen := map[manifest.ID]bool{}
+	for _, resource := range inv.View.Listable() {
+		if !IsInventoried(resource) || inv.options.excludes(resource) {
+			continue
+		}
+		kind := resource.GVK()
+		isBinding := kind == cluster.RoleBindings || kind == cluster.ClusterRoleBindings
+		var scopes []string
+		if resource.Namespaced {
+			scopes = namespaces
+		}
+		// Outside the release's namespaces, only a binding or a tracked object can concern it.
+		if clusterWide && (isBinding && hasAccounts || !resource.Namespaced && len(inv.tracking) > 0) {
+			scopes = append([]string{""}, scopes...)
+		}
+		for _, namespace := range scopes {
+			want := cluster.All(kind, namespace)
+			want.MetadataOnly = !isBinding
+			objects, err := inv.View.Find(want)
+			if unread, ok := err.(*cluster.UnreadError); ok && unread.Reason == cluster.Down && drift.BuiltInType(kind) == nil { //nolint:errorlint // Find never wraps.
+				inv.down[kind.GroupVersion().String()] = true
+			} else {
+				inv.unread.note(err)
+			}
+			for _, o := range objects {
+				// An aggregated API may show an object a second time, under the same UID.
+				if id := o.ID(); inv.approved.Get(id) == nil && !seen[id] && inv.byUID[o.UID()] == nil {
+					seen[id], inv.listed = true, append(inv.listed, o)
+					inv.index(o)
+				}
+			}
+		}
+	}
+}
+
+func (inv *inventory) coverage() []report.Finding {
+	var findings []report.Finding
+	for _, groupVersion := range inv.View.API.Down {
+		inv.down[groupVersion] = true
+	}
+	for _, groupVersion := range slices.Sorted(maps.Keys(inv.down)) {
+		findings = append(findings, report.Finding{
+			Result: report.Warn, Type: report.TypeUnread, Message: "the API " + groupVersion + " is down, so its kinds were not listed",
+		})
+	}
+	if inv.View.API.Partial {
+		findings = append(findings, report.Finding{
+			Result: report.Blocked, Type: report.TypeUnread, Message: "a dump does not show which other kinds the cluster holds",
+			Next: "use a capture, or pass --skip inventory",
+		})
+	}
+	return findings
+}
+
+func (inv *inventory) judge() []report.Finding {
+	var findings []report.Finding
+	others := map[string]int{}
+	for _, o := range inv.listed {
+		a := inv.account(o)
+		charge := inv.charge(o)
+		f := report.Finding{Type: report.TypeUnexpected, Object: drift.Ref(o), Result: a.result, Message: a.message, Rule: a.rule}
+		accept := a.accept
+		switch {
+		case a.result == "" && a.explained, a.belowStray && inv.boundAccount(o) == "":
+			continue
+		case a.result != "" && (charge != "" || a.explained):
+			f.Type = a.findingType
+		case charge != "":
+			f.Result, f.Message = report.Fail, "is not in the release, and "+charge+a.doubt
+		case !inv.isShared(o):
+			continue
+		case o.PodSpecPath() != nil || o.GVK().Group == cluster.RoleBindings.Group:
+			f.Result, f.Message = report.Warn, "is not in the release, which only shares its namespace"
+		default:
+			others[o.Namespace()]++
+			continue
+		}
+		if f.Result != report.Pass {
+			if accept == nil {
+				accept = &allow.Entry{Object: allow.Select(o), Presence: report.TypeUnexpected}
+			}
+			f.Allow, f.Time = accept.Suggestion(), o.Time("metadata", "creationTimestamp")
+			if writers := o.Items("metadata", "managedFields"); len(writers) > 0 {
+				f.Manager = creator(writers).Str("manager")
+			}
+		}
+		findings = append(findings, f)
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(others)) {
+		findings = append(findings, report.Finding{
+			Result: report.Warn, Type: "shared-namespace",
+			Message: fmt.Sprintf("namespace %s holds %s outside the release", namespace, report.Count(others[namespace], "other object")),
+			Next:    "if the release alone should be there, pass --own-namespace " + namespace,
+		})
+	}
+	return findings
+}
+
+// creator picks the earliest writer of anything but status.
+func creator(writers []manifest.Object) manifest.Object {
+	return slices.MinFunc(writers, func(a, b manifest.Object) int {
+		return strings.Compare(a.Str("subresource")+" "+a.Str("time"), b.Str("subresource")+" "+b.Str("time"))
+	})
+}
+
+// charge says why an object outside the release is the release's business, if it is.
+func (inv *inventory) charge(o manifest.Object) string {
+	if subject := inv.boundAccount(o); subject != "" {
+		return fmt.Sprintf("grants %s %s to %s", o.Str("roleRef", "kind"), o.Str("roleRef", "name"), subject)
+	}
+	if inv.owned[o.Namespace()] {
+		return "the release owns its namespace"
+	}
+	for _, mark := range trackingOf(o) {
+		if inv.tracking[mark] {
+			return "is tracked as part of " + mark
+		}
+	}
+	return ""
+}
+
+// isShared reports whether an object is in one of the release's namespaces. Bindings are listed in
+// all of them.
+func (inv *inventory) isShared(o manifest.Object) bool {
+	return o.Namespace() != "" && (o.Kind() != cluster.RoleBindings.Kind ||
+		slices.ContainsFunc(inv.pairs, func(p pair) bool { return p.want.Namespace() == o.Namespace() }))
+}
+
+// boundAccount names the first of the release's service accounts that a binding grants a role to.
+func (inv *inventory) boundAccount(binding manifest.Object) string {
+	for _, subject := range binding.Items("subjects") {
+		namespace, name := subject.Str("namespace"), subject.Str("name")
+		switch kind := subject.Str("kind"); {
+		case kind == "Group":
+			if namespace, ok := strings.CutPrefix(name, "system:serviceaccounts:"); ok && inv.owned[namespace] {
+				return "every service account in " + namespace
+			}
+			continue
+		case kind == "User":
+			rest, ok := strings.CutPrefix(name, "system:serviceaccount:")
+			if namespace, name, _ = strings.Cut(rest, ":"); !ok {
+				continue
+			}
+		case namespace == "":
+			namespace = binding.Namespace()
+		}
+		if inv.owned[namespace] || inv.approved.Get(manifest.ID{Kind: "ServiceAccount", Namespace: namespace, Name: name}) != nil {
+			return "its service account " + namespace + "/" + name
+		}
+	}
+	return ""
+}

@@ -1,0 +1,217 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/releaseproof/releaseproof/internal/allow"
+	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/drift"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+// account is what is known about why an object exists.
+type account struct {
+	// explained objects may explain children in turn.
+	explained bool
+	// belowStray marks the proper child of an unexplained object, which is reported in its place.
+	belowStray bool
+	// doubt says why the object's owner reference does not explain it.
+	doubt string
+	// workload is the approved object that the object descends from.
+	workload manifest.Object
+
+	// With a result, the explanation is a finding of its own.
+	result                     report.Result
+	findingType, message, rule string
+	accept                     *allow.Entry
+}
+
+// makes lists the children that each well-known owner makes, by kind with group.
+var makes = map[string][]string{
+	"Deployment.apps":       {"ReplicaSet.apps"},
+	"ReplicaSet.apps":       {"Pod"},
+	"StatefulSet.apps":      {"Pod", "ControllerRevision.apps"},
+	"DaemonSet.apps":        {"Pod", "ControllerRevision.apps"},
+	"ReplicationController": {"Pod"},
+	"CronJob.batch":         {"Job.batch"},
+	"Job.batch":             {"Pod"},
+	"Service":               {"EndpointSlice.discovery.k8s.io", "ServiceNetworkEndpointGroup.networking.gke.io"},
+	"Endpoints":             {"EndpointSlice.discovery.k8s.io"},
+	"Pod":                   {"PersistentVolumeClaim", "ResourceClaim.resource.k8s.io", "CiliumEndpoint.cilium.io"},
+
+	"Ingress.networking.k8s.io":          {"Certificate.cert-manager.io"},
+	"Certificate.cert-manager.io":        {"CertificateRequest.cert-manager.io"},
+	"CertificateRequest.cert-manager.io": {"Order.acme.cert-manager.io"},
+	"Order.acme.cert-manager.io":         {"Challenge.acme.cert-manager.io"},
+	"ExternalSecret.external-secrets.io": {},
+	"ScaledObject.keda.sh":               {"HorizontalPodAutoscaler.autoscaling"},
+}
+
+func (inv *inventory) account(o manifest.Object) *account {
+	id := o.ID()
+	if want := inv.approved.Get(id); want != nil {
+		return &account{explained: true, workload: want}
+	}
+	if a, done := inv.accounts[id]; done {
+		return a
+	}
+	// Until it is decided, the object explains nothing, so owners in a circle all stay unexplained.
+	inv.accounts[id] = &account{doubt: circular}
+	a := &account{explained: true}
+	if !inv.isExpected(o) {
+		a = inv.byOwner(o)
+	}
+	if entry := inv.Allow.Presence(id, report.TypeUnexpected); entry != nil && (!a.explained || a.result == report.Warn) {
+		a = &account{explained: true, result: report.Pass, findingType: report.TypeUnexpected, message: entry.Explanation(), rule: entry.Rule()}
+	}
+	inv.accounts[id] = a
+	return a
+}
+
+const circular = "; its owners form a circle"
+
+func (inv *inventory) byOwner(o manifest.Object) *account {
+	ref := o.Controller()
+	if refs := o.Items("metadata", "ownerReferences"); ref == nil && len(refs) > 0 {
+		ref = refs[0]
+	}
+	if ref == nil {
+		return inv.asGenerated(o)
+	}
+	claimed := manifest.ID{Group: ref.GVK().Group, Kind: ref.Kind(), Namespace: o.Namespace(), Name: ref.Str("name")}
+	owner, err := inv.owner(ref, claimed)
+	switch {
+	case err != nil:
+		return &account{result: report.Blocked, findingType: report.TypeUnread, message: "may be a child of " + claimed.String() + ", but " + err.Error()}
+	case owner == nil:
+		return &account{doubt: "; the owner that it claims, " + claimed.String() + ", does not exist"}
+	}
+	above := inv.account(owner)
+	children, wellKnown := makes[allow.QualifiedKind(claimed)]
+	proper := slices.Contains(children, allow.QualifiedKind(o.ID())) && ref.Bool("controller")
+	entry := inv.Allow.Child(claimed, o.ID())
+	accept := &allow.Entry{Children: &allow.Children{Owner: allow.QualifiedKind(claimed), Child: allow.QualifiedKind(o.ID()), Namespace: o.Namespace()}}
+	isOperator := !wellKnown && !isBuiltIn(owner)
+	switch {
+	case above.doubt == circular:
+		return &account{doubt: circular}
+	case entry != nil && (above.explained || owner.Namespace() == ""):
+		return &account{explained: true, result: report.Pass, findingType: "not-compared", message: entry.Explanation(), rule: entry.Rule()}
+	case proper && above.explained:
+		return inv.asChild(o, owner, above)
+	case proper && owner.Namespace() == o.Namespace():
+		return &account{belowStray: true}
+	case isOperator && above.explained:
+		return &account{
+			explained: true, result: report.Warn, findingType: "not-compared", accept: accept,
+			message: "is not compared: it claims to be a child of " + owner.ID().String(),
+		}
+	case isOperator && owner.Namespace() == "":
+		return &account{
+			result: report.Blocked, findingType: report.TypeUnexpected, accept: accept,
+			message: "claims to be a child of " + owner.ID().String() + ", which the release does not hold",
+		}
+	case above.explained:
+		return &account{doubt: fmt.Sprintf("; the owner that it claims, %s, makes no such child", claimed)}
+	}
+	return &account{}
+}
+
+func (inv *inventory) owner(ref manifest.Object, claimed manifest.ID) (manifest.Object, error) {
+	owner, err := inv.byUID[ref.Str("uid")], error(nil)
+	if owner == nil {
+		var found []manifest.Object
+		found, err = inv.View.Find(cluster.Named(cluster.Kind{Group: claimed.Group, Kind: claimed.Kind}, claimed.Namespace, claimed.Name).Metadata())
+		if len(found) == 1 {
+			owner = found[0]
+		}
+	}
+	if owner == nil || owner.UID() != ref.Str("uid") || !owner.Is(claimed.Group, claimed.Kind) ||
+		cmp.Or(owner.Namespace(), claimed.Namespace) != claimed.Namespace {
+		return nil, err
+	}
+	return owner, nil
+}
+
+// whole reads the rest of an object that was listed by its metadata.
+func (inv *inventory) whole(o manifest.Object) manifest.Object {
+	got, err := inv.View.Get(o.GVK(), o.Namespace(), o.Name())
+	inv.unread.note(err)
+	return got
+}
+
+// asChild checks that an owner would make this very child.
+func (inv *inventory) asChild(o, owner manifest.Object, above *account) *account {
+	child := &account{explained: true, workload: above.workload}
+	refuse := func(why string) *account { return &account{doubt: "; " + why} }
+	workload := above.workload
+	switch kind := o.Kind(); {
+	case kind == "EndpointSlice" && owner.Kind() == "Service":
+		if why := inv.strangeEndpoint(o); why != "" {
+			return refuse(why)
+		}
+	case kind == "Certificate" && !inv.askedFor[o.ID()] && workload != nil:
+		return refuse("the Ingress that it claims as its owner does not ask for it")
+	case workload == nil:
+	case kind == "Job" && workload.Kind() == "CronJob":
+		return inv.asJobOf(workload, owner, o)
+	case workload.GVK().Group == "apps" && (kind == "Pod" || kind == "ReplicaSet") && !drift.Selects(workload.Map("spec", "selector"), o):
+		return refuse("the selector of " + workload.ID().String() + " does not pick it")
+	}
+	return child
+}
+
+// strangeEndpoint finds an address that sends a Service's traffic elsewhere than to its pods.
+func (inv *inventory) strangeEndpoint(slice manifest.Object) string {
+	for _, endpoint := range inv.whole(slice).Items("endpoints") {
+		if ref := endpoint.Map("targetRef"); ref.Kind() != "Pod" || cmp.Or(ref.Str("namespace"), slice.Namespace()) != slice.Namespace() {
+			return fmt.Sprintf("it sends traffic to %v, which is no pod of the Service", endpoint.Get("addresses"))
+		}
+	}
+	return ""
+}
+
+func (inv *inventory) asJobOf(cronJob, live, job manifest.Object) *account {
+	if job = inv.whole(job); job == nil || report.WorstOf(inv.Job(drift.Lineage{Want: cronJob, Got: live}, job)).Holds() {
+		return &account{explained: true, workload: cronJob}
+	}
+	if isFinished(job) {
+		return &account{
+			explained: true, result: report.Warn, findingType: report.TypeUnexpected,
+			message: "has finished, and differs from its CronJob's template; an earlier release may have made it",
+		}
+	}
+	return &account{doubt: "; it differs from the template of " + cronJob.ID().String()}
+}
+
+// asGenerated explains an object with no owner that is equal to what the release describes: a Job
+// made by hand from a CronJob, or an object whose name the server generated.
+func (inv *inventory) asGenerated(o manifest.Object) *account {
+	if o.Is("batch", "Job") {
+		for _, cronJob := range inv.approved.OfKind("batch", "CronJob") {
+			if cronJob.Namespace() != o.Namespace() {
+				continue
+			}
+			if a := inv.asJobOf(cronJob, cronJob, o); a.explained && a.result == "" {
+				return a
+			}
+		}
+	}
+	prefix := o.Str("metadata", "generateName")
+	for _, want := range inv.approved.OfKind(o.GVK().Group, o.Kind()) {
+		if prefix == "" {
+			break
+		}
+		if want.Name() != "" || want.Str("metadata", "generateName") != prefix || want.Namespace() != o.Namespace() {
+			continue
+		}
+		want, got := want.With(o.Name(), "metadata", "name"), inv.whole(o)
+		if got == nil || report.WorstOf(inv.Object(want, got, inv.Compare(want, got, inv.Schema(want.GVK())))).Holds() {
+			return &account{explained: true}
+		}
+	}
+	return &account{}
+}

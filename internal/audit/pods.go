@@ -1,0 +1,143 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/drift"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+// podCheck follows each workload down to what runs.
+type podCheck struct {
+	*round
+	unread   gaps
+	findings []report.Finding
+	pods     int
+	// children holds, for a kind in a namespace, its objects by their controller's UID.
+	children map[cluster.Want]map[string][]manifest.Object
+}
+
+func (r *round) checkPods() {
+	c := &podCheck{round: r, unread: gaps{}, children: map[cluster.Want]map[string][]manifest.Object{}}
+	for _, p := range r.pairs {
+		if p.want.PodSpecPath() == nil || p.want.Kind() == "PodTemplate" {
+			continue
+		}
+		if c.unread.note(p.err) {
+			// Asking now lets pods be read beside their workloads, and not after them.
+			c.childrenOf(cluster.Pods, p.want)
+		} else if p.got != nil {
+			c.follow(drift.Lineage{Want: p.want, Got: p.got})
+		}
+	}
+	findings := append(c.findings, c.unread.findings()...)
+	wrong := countObjects(findings, report.Fail)
+	r.report.Record(report.CheckPods, outcome(findings,
+		fmt.Sprintf("%s below the workloads %s from the release", report.Count(wrong, "object"), verb(wrong, "differs", "differ")),
+		fmt.Sprintf("%s %s the release", report.Count(c.pods, "pod"), verb(c.pods, "matches", "match"))), findings...)
+}
+
+func (c *podCheck) childrenOf(kind cluster.Kind, owner manifest.Object) []manifest.Object {
+	want := cluster.All(kind, owner.Namespace())
+	if c.children[want] == nil {
+		c.children[want] = map[string][]manifest.Object{}
+		if c.options.excludes(resourceOf(c.View, kind)) {
+			return nil
+		}
+		objects, err := c.View.Find(want)
+		c.unread.note(err)
+		for _, o := range objects {
+			if uid := o.Controller().Str("uid"); uid != "" && !isFinished(o) {
+				c.children[want][uid] = append(c.children[want][uid], o)
+			}
+		}
+	}
+	return c.children[want][owner.UID()]
+}
+
+// isFinished reports whether a pod or Job no longer runs.
+func isFinished(o manifest.Object) bool {
+	phase := o.Str("status", "phase")
+	return phase == "Succeeded" || phase == "Failed" ||
+		o.Condition("Complete").Str("status") == "True" || o.Condition("Failed").Str("status") == "True"
+}
+
+func (c *podCheck) follow(from drift.Lineage) {
+	switch from.Want.Kind() {
+	case "Pod":
+		c.pods++
+		c.checkImages(from, from.Got)
+	case "Deployment":
+		for _, set := range c.childrenOf(cluster.ReplicaSets, from.Got) {
+			// A ReplicaSet with no pods is history.
+			if len(c.childrenOf(cluster.Pods, set)) > 0 {
+				c.findings = append(c.findings, c.ReplicaSet(from, set)...)
+				c.checkPodsOf(from, set, set)
+			}
+		}
+	case "CronJob":
+		for _, job := range c.childrenOf(cluster.Jobs, from.Got) {
+			c.findings = append(c.findings, c.Job(from, job)...)
+			c.checkPodsOf(from, job, job)
+		}
+	case "Job":
+		// The server adds the Job's own labels to its template, and drift has judged them.
+		labels := []string{"spec", "template", "metadata", "labels"}
+		c.checkPodsOf(from, from.Got, from.Want.With(from.Got.Get(labels...), labels...))
+	default:
+		c.checkPodsOf(from, from.Got, from.Want)
+	}
+}
+
+func (c *podCheck) checkPodsOf(from drift.Lineage, controller, template manifest.Object) {
+	for _, pod := range c.childrenOf(cluster.Pods, controller) {
+		c.pods++
+		c.findings = append(c.findings, c.Pod(from, template, pod)...)
+		c.checkImages(from, pod)
+	}
+}
+
+// checkImages compares what the node pulled with the digest that the release pins. Only images that
+// the release names are looked up, so a cluster cannot send us to a registry of its choice.
+func (c *podCheck) checkImages(from drift.Lineage, pod manifest.Object) {
+	for list, statuses := range map[string]string{"containers": "containerStatuses", "initContainers": "initContainerStatuses"} {
+		for _, approved := range from.Want.PodSpec().Items(list) {
+			name, image := approved.Str("name"), approved.Str("image")
+			_, pinned, isPinned := strings.Cut(image, "@")
+			// Another image in the pod's spec is a finding already, or is allowed.
+			if !isPinned || named(pod.PodSpec().Items(list), name).Str("image") != image {
+				continue
+			}
+			imageID := named(pod.Items("status", statuses), name).Str("imageID")
+			at := strings.LastIndex(imageID, "sha256:")
+			if at < 0 || imageID[at:] == pinned {
+				continue
+			}
+			f := report.Finding{
+				Result: report.Fail, Type: report.TypeChanged, Object: drift.Ref(pod),
+				Path: fmt.Sprintf("status.%s[name=%s].imageID", statuses, name), Want: pinned, Got: imageID,
+				Message: "the node runs another image than the one that the release pins",
+			}
+			if known := c.View.Image(image); known.Problem != "" {
+				f.Result, f.Next = report.Blocked, "log in to the image's registry, then run again"
+				f.Message = "the node reports another digest than the release pins, and whether that is a child of the pinned index is not known: " + known.Problem
+			} else if slices.Contains(known.Digests, imageID[at:]) {
+				continue
+			}
+			c.findings = append(c.findings, f)
+		}
+	}
+}
+
+func named(items []manifest.Object, name string) manifest.Object {
+	for _, item := range items {
+		if item.Str("name") == name {
+			return item
+		}
+	}
+	return nil
+}

@@ -1,0 +1,280 @@
+// Package drift compares a release's objects with a cluster's, in both directions, and does no I/O.
+//
+// [Comparer.Compare] finds every difference that is not a server default. A [Judge] then asks the
+// rules table and the user's allow file for a cause, and turns what is left into findings.
+package drift
+
+import (
+	"encoding/base64"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+// Difference is one place where two objects disagree.
+type Difference struct {
+	// Type is report.TypeChanged, TypeAdded or TypeRemoved.
+	Type      string
+	Path      Path
+	Want, Got any
+	Note      Note
+	// Secret marks a value that is secret because of its neighbour, as after "--password".
+	Secret bool
+}
+
+// Note says what is special about a difference.
+type Note int
+
+// The notes on a difference.
+const (
+	_ Note = iota
+	// DefaultReplaced says that the release is silent, and Want is the server's default.
+	DefaultReplaced
+	// Reordered says that Want and Got are the same names in two orders.
+	Reordered
+	// Pruned says that the release sets a field that the schema does not have.
+	Pruned
+	// UnknownField says that the cluster has a field that our Go types lack.
+	UnknownField
+)
+
+// Comparer compares objects. Its zero value is ready, and it is safe for concurrent use.
+type Comparer struct {
+	custom sync.Map // *cluster.Schema to *shape
+}
+
+func (c *Comparer) shapeOf(kind cluster.Kind, schema *cluster.Schema) *shape {
+	if t := BuiltInType(kind); t != nil {
+		return builtInShape(t)
+	}
+	s, ok := c.custom.Load(schema)
+	if !ok {
+		s, _ = c.custom.LoadOrStore(schema, customShape(schema))
+	}
+	return s.(*shape)
+}
+
+// Compare returns how a live object differs from the approved one. schema serves custom kinds.
+func (c *Comparer) Compare(want, got manifest.Object, schema *cluster.Schema) []Difference {
+	w := walk{root: want, uid: got.UID(), defaults: true}
+	return w.objects(want, got, c.shapeOf(want.GVK(), schema))
+}
+
+// Between returns how two releases' versions of one object differ. No server stands between them,
+// so no default applies.
+func (c *Comparer) Between(before, after manifest.Object) []Difference {
+	w := walk{root: before}
+	if before.APIVersion() != after.APIVersion() {
+		w.emit(Fields("apiVersion"), before.APIVersion(), after.APIVersion())
+	}
+	return w.objects(before, after, c.shapeOf(after.GVK(), nil))
+}
+
+// Data returns how two free-form values differ, such as Helm values. Paths start with at.
+func Data(at Path, want, got any) []Difference {
+	var w walk
+	w.value(slices.Clone(at), want, got, nil, freeForm, nil)
+	return w.found
+}
+
+// walk is one comparison.
+type walk struct {
+	root     manifest.Object
+	uid      string
+	defaults bool
+	found    []Difference
+}
+
+func (w *walk) objects(want, got manifest.Object, s *shape) []Difference {
+	w.value(make(Path, 0, 32), comparedPart(want), comparedPart(got), nil, &field{shape: s}, nil)
+	return w.found
+}
+
+// comparedPart drops what identifies an object or reports on it, and folds a Secret's stringData.
+func comparedPart(o manifest.Object) map[string]any {
+	part := make(map[string]any, len(o))
+	for key, value := range o {
+		if key != "apiVersion" && key != "kind" && key != "status" {
+			part[key] = value
+		}
+	}
+	metadata := o.Map("metadata")
+	part["metadata"] = map[string]any{
+		"labels": metadata["labels"], "annotations": metadata["annotations"],
+		"finalizers": metadata["finalizers"], "ownerReferences": metadata["ownerReferences"],
+	}
+	if o.Is("", "Secret") {
+		part["data"] = SecretData(o)
+		delete(part, "stringData")
+	}
+	return part
+}
+
+// SecretData returns a Secret's data as the server stores it, with stringData folded in.
+func SecretData(secret manifest.Object) map[string]any {
+	data := map[string]any{}
+	for key, value := range secret.Map("data") {
+		data[key] = value
+	}
+	for key, value := range secret.Map("stringData") {
+		if text, isText := value.(string); isText || value == nil {
+			value = base64.StdEncoding.EncodeToString([]byte(text))
+		}
+		data[key] = value
+	}
+	return data
+}
+
+func (w *walk) emit(at Path, want, got any) *Difference {
+	d := Difference{Type: report.TypeChanged, Path: slices.Clone(at), Want: want, Got: got}
+	if want == nil {
+		d.Type = report.TypeAdded
+	} else if got == nil {
+		d.Type = report.TypeRemoved
+	}
+	w.found = append(w.found, d)
+	return &w.found[len(w.found)-1]
+}
+
+// value compares one place. byDefault is what the cluster may hold there if the release is silent.
+func (w *walk) value(at Path, want, got, byDefault any, f *field, parent *site) {
+	want, got = f.present(want), f.present(got)
+	if want == nil && got == nil {
+		return
+	}
+	accepts, isOpen := byDefault.(allocated)
+	if isOpen {
+		if byDefault = nil; want == nil && accepts(got) {
+			return
+		}
+	}
+	wantMap, wantIsMap := want.(map[string]any)
+	gotMap, gotIsMap := got.(map[string]any)
+	wantList, wantIsList := want.([]any)
+	gotList, gotIsList := got.([]any)
+	before := len(w.found)
+	switch {
+	case (wantIsMap || want == nil) && (gotIsMap || got == nil):
+		w.maps(at, wantMap, gotMap, manifest.AsObject(byDefault), f, parent)
+	case (wantIsList || want == nil) && (gotIsList || got == nil):
+		if want == nil {
+			wantList, _ = byDefault.([]any)
+		} else if isOpen && len(gotList) > len(wantList) && accepts(got) {
+			gotList = gotList[:len(wantList)]
+		}
+		w.lists(at, wantList, gotList, f, parent)
+	case want == nil && byDefault != nil:
+		if !f.same(byDefault, got) {
+			w.emit(at, byDefault, got).Note = DefaultReplaced
+		}
+		return
+	default:
+		if want == nil || got == nil || !f.same(want, got) {
+			w.scalars(at, want, got)
+		}
+		return
+	}
+	// One side is absent and the other holds nothing but defaults: its presence is the difference.
+	if len(w.found) == before && !f.emptyIsAbsent && (got == nil || want == nil && byDefault == nil) {
+		w.emit(at, want, got)
+	}
+}
+
+func (w *walk) maps(at Path, want, got, byDefault manifest.Object, f *field, parent *site) {
+	if f.builtIn && f.fields["serviceAccount"] != nil && f.fields["serviceAccountName"] != nil {
+		want, got = withoutAlias(want), withoutAlias(got)
+	}
+	here := &site{want, parent, w}
+	compare := func(key string) {
+		child, known := f.child(key)
+		wanted, mentioned := want[key]
+		fallback := byDefault[key]
+		switch {
+		case fallback != nil || !w.defaults || got[key] == nil:
+		case child.fallback != nil:
+			fallback = child.fallback(here)
+		case mentioned && f.builtIn && f.fields == nil:
+			// The server stores a null label or data value as "".
+			fallback = ""
+		}
+		before := len(w.found)
+		w.value(at.then(Step{Field: key}), wanted, got[key], fallback, child, here)
+		for i := before; i < len(w.found) && !known && w.defaults; i++ {
+			if got[key] == nil && got != nil {
+				w.found[i].Note = Pruned
+			} else if wanted == nil && f.builtIn {
+				w.found[i].Note = UnknownField
+			}
+		}
+	}
+	for key := range want {
+		compare(key)
+	}
+	for key := range got {
+		if _, done := want[key]; !done {
+			compare(key)
+		}
+	}
+}
+
+// withoutAlias resolves a pod spec's deprecated serviceAccount as the server does. The alias can
+// keep an old account in use after a release has dropped serviceAccountName.
+func withoutAlias(spec manifest.Object) manifest.Object {
+	alias := spec.Str("serviceAccount")
+	if alias == "" {
+		return spec
+	}
+	if spec = spec.With(nil, "serviceAccount"); spec.Str("serviceAccountName") == "" {
+		spec["serviceAccountName"] = alias
+	}
+	return spec
+}
+
+// scalars reports two values that differ. Where both are embedded YAML or JSON, the path continues
+// inside them.
+func (w *walk) scalars(at Path, want, got any) {
+	inWant, inGot := Embedded(want), Embedded(got)
+	before := len(w.found)
+	if inWant != nil && inGot != nil {
+		inner := walk{defaults: w.defaults, found: w.found}
+		inner.value(at, inWant, inGot, nil, freeForm, nil)
+		w.found = inner.found
+		// Between releases, formatting is no change. A program in a cluster may read it otherwise.
+		if !w.defaults {
+			return
+		}
+	}
+	if len(w.found) == before {
+		w.emit(at, want, got)
+	}
+}
+
+// Embedded returns the map or list that a string holds as YAML or JSON, or nil. A line such as
+// "note: see the docs" is more likely prose, and a script is never data.
+func Embedded(v any) any {
+	text, _ := v.(string)
+	trimmed := strings.TrimSpace(text)
+	if !strings.Contains(text, "\n") && !strings.HasPrefix(trimmed, "{") && !strings.HasPrefix(trimmed, "[") ||
+		strings.HasPrefix(trimmed, "#!") {
+		return nil
+	}
+	values, err := manifest.Values("", []byte(text))
+	if err != nil || len(values) == 0 {
+		return nil
+	}
+	documents := make([]any, len(values))
+	for i, value := range values {
+		if _, isList := value.Data.([]any); !isList && manifest.AsObject(value.Data) == nil {
+			return nil
+		}
+		documents[i] = value.Data
+	}
+	if len(documents) == 1 {
+		return documents[0]
+	}
+	return documents
+}

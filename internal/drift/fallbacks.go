@@ -1,0 +1,220 @@
+package drift
+
+import (
+	"maps"
+	"math"
+	"strings"
+	"sync"
+
+	"github.com/releaseproof/releaseproof/internal/manifest"
+)
+
+const rbacGroup = "rbac.authorization.k8s.io"
+
+// fallback returns a field's default, or nil where it has none. It sees the release, never the
+// live object, so a cluster cannot talk its way into a default. A map fills in key by key.
+type fallback func(*site) any
+
+// site is the struct of the release that a field belongs to.
+type site struct {
+	want   manifest.Object
+	parent *site
+	walk   *walk
+}
+
+// allocated is a default that the server chooses. It reports whether the server could choose got.
+type allocated func(got any) bool
+
+func is(value any) fallback {
+	if n, isInt := value.(int); isInt {
+		value = int64(n)
+	}
+	return func(*site) any { return value }
+}
+
+func fromYAML(text string) fallback {
+	parse := sync.OnceValue(func() any {
+		values, err := manifest.Values("defaults", []byte(text))
+		if err != nil {
+			panic(err)
+		}
+		return values[0].Data
+	})
+	return func(*site) any { return parse() }
+}
+
+// present is a struct that the server creates to hold other defaults.
+func present(*site) any { return map[string]any{} }
+
+func anything(*site) any { return allocated(func(any) bool { return true }) }
+
+func sibling(path ...string) fallback { return func(s *site) any { return s.want.Get(path...) } }
+
+func onPods(f fallback) fallback { return onKind("Pod", f) }
+
+// onJobs leaves out a CronJob's template, which the server does not default.
+func onJobs(f fallback) fallback { return onKind("Job", f) }
+
+func onKind(kind string, f fallback) fallback {
+	return func(s *site) any {
+		if s.walk.root.Kind() != kind {
+			return nil
+		}
+		return f(s)
+	}
+}
+
+func pullPolicyFor(imageField string) fallback {
+	return func(s *site) any {
+		name, _, pinned := strings.Cut(s.want.Str(imageField), "@")
+		_, tag, tagged := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":")
+		if name != "" && (tag == "latest" || !tagged && !pinned) {
+			return "Always"
+		}
+		return "IfNotPresent"
+	}
+}
+
+func hostPort(s *site) any {
+	if !s.walk.root.PodSpec().Bool("hostNetwork") {
+		return nil
+	}
+	return s.want.Get("containerPort")
+}
+
+// podLevelRequests are summed from the containers, for a pod that sets limits of its own.
+func podLevelRequests(s *site) any {
+	if len(s.want.Map("resources")) == 0 {
+		return nil
+	}
+	return map[string]any{"requests": map[string]any{"cpu": anything(s), "memory": anything(s)}}
+}
+
+func emptyDirForBareVolume(s *site) any {
+	for key, source := range s.want {
+		if key != "name" && source != nil {
+			return nil
+		}
+	}
+	return present(s)
+}
+
+func withLabels(labels map[string]any) any { return map[string]any{"labels": labels} }
+
+func labelsFromTemplate(s *site) any {
+	if len(s.want.Map("metadata", "labels")) > 0 {
+		return nil
+	}
+	return withLabels(s.want.Map("spec", "template", "metadata", "labels"))
+}
+
+func namespaceMetadata(s *site) any {
+	return withLabels(map[string]any{"kubernetes.io/metadata.name": s.walk.root.Name()})
+}
+
+func jobLabels(s *site) map[string]any {
+	name, uid := s.walk.root.Name(), s.walk.uid
+	return map[string]any{
+		"job-name": name, "batch.kubernetes.io/job-name": name,
+		"controller-uid": uid, "batch.kubernetes.io/controller-uid": uid,
+	}
+}
+
+func jobMetadata(s *site) any {
+	labels := jobLabels(s)
+	if len(s.want.Map("metadata", "labels")) == 0 {
+		maps.Copy(labels, s.want.Map("spec", "template", "metadata", "labels"))
+	}
+	return withLabels(labels)
+}
+
+func jobSelector(s *site) any { return map[string]any{"matchLabels": jobLabels(s)} }
+
+func jobTemplate(s *site) any { return map[string]any{"metadata": withLabels(jobLabels(s))} }
+
+func jobCompletions(s *site) any {
+	if s.want.Get("parallelism") != nil {
+		return nil
+	}
+	return int64(1)
+}
+
+func jobBackoffLimit(s *site) any {
+	if s.want.Get("backoffLimitPerIndex") != nil {
+		return int64(math.MaxInt32)
+	}
+	return int64(6)
+}
+
+func jobReplacementPolicy(s *site) any {
+	if s.want.Get("podFailurePolicy") != nil {
+		return "Failed"
+	}
+	return "TerminatingOrFailed"
+}
+
+// clusterIP is any address, since "None" makes a Service headless.
+func clusterIP(s *site) any {
+	if addresses := s.want.Strings("clusterIPs"); len(addresses) > 0 {
+		return addresses[0]
+	}
+	return allocated(func(got any) bool { return got != "None" })
+}
+
+func ipFamilyPolicy(s *site) any {
+	headlessWithoutSelector := s.want.Str("clusterIP") == "None" && len(s.want.Map("selector")) == 0
+	if headlessWithoutSelector || len(s.want.List("ipFamilies")) > 1 || len(s.want.List("clusterIPs")) > 1 {
+		return "RequireDualStack"
+	}
+	return "SingleStack"
+}
+
+func onePerFamily(s *site) any {
+	policy := s.want.Get("ipFamilyPolicy")
+	if policy == nil {
+		policy = ipFamilyPolicy(s)
+	}
+	return allocated(func(got any) bool {
+		list, _ := got.([]any)
+		return len(list) == 1 || policy != "SingleStack"
+	})
+}
+
+func nodePort(s *site) any {
+	if s.parent.want.Get("allocateLoadBalancerNodePorts") == false {
+		return nil
+	}
+	return anything(s)
+}
+
+func policyTypes(s *site) any {
+	if len(s.want.List("egress")) > 0 {
+		return []any{"Ingress", "Egress"}
+	}
+	return []any{"Ingress"}
+}
+
+// forContainers merges a LimitRange item's other lists, where a later one wins.
+func forContainers(lists ...string) fallback {
+	return func(s *site) any {
+		if s.want.Str("type") != "Container" {
+			return nil
+		}
+		merged := map[string]any{}
+		for _, list := range lists {
+			maps.Copy(merged, s.want.Map(list))
+		}
+		return merged
+	}
+}
+
+func subjectGroup(s *site) any {
+	if s.want.Str("kind") == "ServiceAccount" {
+		return nil
+	}
+	return rbacGroup
+}
+
+func crdSingular(s *site) any { return strings.ToLower(s.want.Str("kind")) }
+
+func crdListKind(s *site) any { return s.want.Str("kind") + "List" }

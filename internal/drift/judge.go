@@ -1,0 +1,188 @@
+package drift
+
+import (
+	"reflect"
+	"strings"
+
+	"github.com/releaseproof/releaseproof/internal/allow"
+	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/internal/redact"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+// Judge turns differences into findings, by the evidence in a release, a view and an allow file.
+type Judge struct {
+	*Comparer
+	View     *cluster.View
+	Approved *Approved
+	Allow    *allow.File
+}
+
+// subject is one object under judgement.
+type subject struct {
+	*Judge
+	want, got manifest.Object
+	// workload is the approved object that got descends from, or want itself.
+	workload manifest.Object
+	all      []Difference
+}
+
+// verdict is a rule's answer. A nil verdict leaves the difference to the next rule.
+type verdict struct {
+	result  report.Result
+	message string
+	// quiet marks what the server itself does, which makes no finding.
+	quiet bool
+	// accept is the entry that would accept a cause that the release does not hold.
+	accept *allow.Entry
+	// rule names the rule or entry, where it is not the table's.
+	rule string
+}
+
+var quiet = &verdict{result: report.Pass, quiet: true}
+
+func explained(why string) *verdict { return &verdict{result: report.Pass, message: why} }
+
+func allowed(e *allow.Entry) *verdict {
+	return &verdict{result: report.Pass, message: e.Explanation(), rule: e.Rule()}
+}
+
+func (v *verdict) when(condition bool) *verdict {
+	if !condition {
+		return nil
+	}
+	return v
+}
+
+// Ref names an object in a report.
+func Ref(o manifest.Object) report.Object {
+	return report.Object{APIVersion: o.APIVersion(), Kind: o.Kind(), Namespace: o.Namespace(), Name: o.Name()}
+}
+
+// Schema returns the schema of a custom kind: the cluster's, or else that of the release's own CRD.
+func (j *Judge) Schema(kind cluster.Kind) *cluster.Schema {
+	if BuiltInType(kind) != nil {
+		return nil
+	}
+	if schema := j.View.Schema(kind); schema != nil {
+		return schema
+	}
+	for _, crd := range j.Approved.OfKind(cluster.CRDs.Group, cluster.CRDs.Kind) {
+		if crd.Str("spec", "group") == kind.Group && crd.Str("spec", "names", "kind") == kind.Kind {
+			return cluster.SchemasOf(crd)[kind]
+		}
+	}
+	return nil
+}
+
+// Object judges the differences between an approved object and its live counterpart.
+func (j *Judge) Object(want, got manifest.Object, differences []Difference) []report.Finding {
+	s := &subject{j, want, got, want, differences}
+	var findings []report.Finding
+	if got.Terminating() {
+		findings = append(findings, report.Finding{
+			Result: report.Fail, Type: "terminating", Object: Ref(got), Path: "metadata.deletionTimestamp",
+			Time: got.Time("metadata", "deletionTimestamp"), Message: "the object is being deleted",
+		})
+	}
+	for _, d := range differences {
+		if v := s.decide(d); v == nil || !v.quiet {
+			findings = append(findings, s.finding(d, v))
+		}
+	}
+	return findings
+}
+
+// decide asks the rules, and then the allow file about whatever no rule passes.
+func (s *subject) decide(d Difference) *verdict {
+	var decided *verdict
+	for _, r := range Rules {
+		if v := r.explain(s, d); v != nil {
+			if decided = v; v.rule == "" && !v.quiet {
+				named := *v
+				named.rule, decided = r.Name, &named
+			}
+			break
+		}
+	}
+	if s.Allow != nil && (decided == nil || decided.result != report.Pass) {
+		if entry := s.Allow.Field(s.got.ID(), d.Path.Spellings(), d.Got); entry != nil {
+			return allowed(entry)
+		}
+	}
+	return decided
+}
+
+func (s *subject) finding(d Difference, v *verdict) report.Finding {
+	f := Describe(s.got, d)
+	if d.Type != report.TypeRemoved {
+		f.Manager, f.Time = Writer(s.got, d.Path)
+	}
+	accept := &allow.Entry{Object: allow.Select(s.got), Paths: []string{f.Path}}
+	if d.Got != nil && reflect.DeepEqual(f.Got, d.Got) {
+		accept.Values = []any{d.Got}
+	}
+	if v != nil {
+		f.Result, f.Message, f.Rule = v.result, v.message, v.rule
+		if v.accept != nil {
+			accept = v.accept
+		}
+	}
+	if f.Result != report.Pass {
+		f.Allow = accept.Suggestion()
+	}
+	return f
+}
+
+var messages = map[string]string{
+	report.TypeChanged: "differs from the release",
+	report.TypeAdded:   "is not in the release",
+	report.TypeRemoved: "is in the release, and not in the cluster",
+}
+
+// Describe words a difference of an object as a failing finding, with secret values hidden.
+func Describe(o manifest.Object, d Difference) report.Finding {
+	f := report.Finding{Result: report.Fail, Type: d.Type, Object: Ref(o), Path: d.Path.String(), Message: messages[d.Type]}
+	switch d.Note {
+	case DefaultReplaced:
+		f.Message = "differs from the default, which the release relies on"
+	case Reordered:
+		f.Message = "is in another order, and order has meaning here"
+	case Pruned:
+		f.Type, f.Message = "pruned", "is not in this cluster's schema, so the server pruned it: check the spelling and the API's version"
+	}
+	// Any annotation of a Secret may be a copy or a hash of its data.
+	secret := d.Secret || o.Is("", "Secret") && (d.Path.Under("data") || d.Path.Under("metadata", "annotations"))
+	hide := func(v any) any {
+		if text, isText := v.(string); v != nil && secret || isText && strings.HasPrefix(text, redact.SealPrefix) {
+			return redact.Hidden
+		}
+		return redact.Value(v, d.Path.Names()...)
+	}
+	f.Want, f.Got = hide(d.Want), hide(d.Got)
+	return f
+}
+
+// Absent judges an approved object that the cluster does not have.
+func (j *Judge) Absent(want manifest.Object, why string) report.Finding {
+	f := report.Finding{Result: report.Pass, Type: report.TypeMissing, Object: Ref(want)}
+	switch entry := j.Allow.Presence(want.ID(), report.TypeMissing); {
+	case IsHook(want):
+		f.Rule, f.Message = ruleHook, "a hook exists only around its event"
+	case want.Is("batch", "Job") && want.Get("spec", "ttlSecondsAfterFinished") != nil:
+		f.Rule, f.Message = ruleTTL, "the release asks for the Job to be deleted once it has finished"
+	case entry != nil:
+		f.Rule, f.Message = entry.Rule(), entry.Explanation()
+	default:
+		f.Result, f.Message = report.Fail, why
+		f.Allow = allow.Entry{Object: allow.Select(want), Presence: report.TypeMissing}.Suggestion()
+	}
+	return f
+}
+
+// IsHook reports whether a delivery tool runs the object around an event, and does not keep it.
+func IsHook(o manifest.Object) bool {
+	helm := o.Annotation("helm.sh/hook")
+	return helm != "" && helm != "crd-install" || o.Annotation("argocd.argoproj.io/hook") != ""
+}

@@ -1,0 +1,262 @@
+package drift
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/releaseproof/releaseproof/internal/allow"
+	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/internal/redact"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+var (
+	clusterRoles   = cluster.Kind{Group: rbacGroup, Version: "v1", Kind: "ClusterRole"}
+	storageClasses = cluster.Kind{Group: "storage.k8s.io", Version: "v1", Kind: "StorageClass"}
+	ingressClasses = cluster.Kind{Group: "networking.k8s.io", Version: "v1", Kind: "IngressClass"}
+)
+
+// Selects reports whether a LabelSelector picks an object. An absent selector picks none.
+func Selects(selector, o manifest.Object) bool {
+	var typed metav1.LabelSelector
+	if selector == nil || selector.Into(&typed) != nil {
+		return false
+	}
+	parsed, err := metav1.LabelSelectorAsSelector(&typed)
+	return err == nil && parsed.Matches(labels.Set(o.Labels()))
+}
+
+func aggregation(s *subject, d Difference) *verdict {
+	selectors := s.want.Items("aggregationRule", "clusterRoleSelectors")
+	if !s.want.Is(rbacGroup, "ClusterRole") || len(selectors) == 0 || !d.Path.Under("rules", anyItem) {
+		return nil
+	}
+	// The controller replaces whatever rules the release lists.
+	rules := s.got.List("rules")
+	if len(d.Path) == 2 && d.Got == nil || d.Path[1].Index >= len(rules) {
+		return quiet
+	}
+	source := func(roles []manifest.Object) manifest.Object {
+		for _, role := range roles {
+			selected := slices.ContainsFunc(selectors, func(selector manifest.Object) bool { return Selects(selector, role) })
+			if selected && role.Name() != s.want.Name() && slices.ContainsFunc(role.List("rules"), func(rule any) bool {
+				return len(Data(nil, rule, rules[d.Path[1].Index])) == 0
+			}) {
+				return role
+			}
+		}
+		return nil
+	}
+	role := source(s.Approved.OfKind(rbacGroup, "ClusterRole"))
+	live, err := []manifest.Object(nil), error(nil)
+	if role == nil {
+		live, err = s.View.Find(cluster.All(clusterRoles, ""))
+		role = source(live)
+	}
+	switch {
+	case role != nil && s.Approved.Get(role.ID()) != nil:
+		return explained("aggregated from the release's ClusterRole " + role.Name())
+	case role != nil && role.Label("kubernetes.io/bootstrapping") == "rbac-defaults":
+		return explained("aggregated from Kubernetes' ClusterRole " + role.Name())
+	case role != nil:
+		return &verdict{result: report.Blocked, message: "aggregated from ClusterRole " + role.Name() + ", which the release does not hold"}
+	case err != nil:
+		return &verdict{result: report.Blocked, message: "may be aggregated, but " + err.Error()}
+	}
+	return nil
+}
+
+var caInjectionAnnotations = []string{
+	"cert-manager.io/inject-ca-from", "cert-manager.io/inject-ca-from-secret", "cert-manager.io/inject-apiserver-ca",
+	"service.beta.openshift.io/inject-cabundle",
+}
+
+func caInjection(s *subject, d Difference) *verdict {
+	isBundle := d.Path.Is("webhooks", anyItem, "clientConfig", "caBundle") || d.Path.Is("spec", "caBundle") ||
+		d.Path.Is("spec", "conversion", "webhook", "clientConfig", "caBundle") || d.Path.Is("data", "service-ca.crt")
+	for _, annotation := range caInjectionAnnotations {
+		if value := s.want.Annotation(annotation); isBundle && d.Got != nil && value != "" && value != "false" {
+			return explained("injected, as the release's " + annotation + " asks")
+		}
+	}
+	return nil
+}
+
+func tokenSecret(s *subject, d Difference) *verdict {
+	if !d.added() || !s.want.Is("", "Secret") || s.want.Str("type") != "kubernetes.io/service-account-token" {
+		return nil
+	}
+	filled := marks{annotations: []string{"kubernetes.io/service-account.uid"}, labels: []string{"kubernetes.io/legacy-token-last-used"}}
+	return explained("filled in by the token controller").when(filled.cover(d) ||
+		d.Path.Is("data", anyField) && slices.Contains([]string{"token", "ca.crt", "namespace", "service-ca.crt"}, d.Path.Last()))
+}
+
+var bindingMarks = marks{annotations: []string{
+	"pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller", "pv.kubernetes.io/migrated-to",
+	"volume.kubernetes.io/storage-provisioner", "volume.beta.kubernetes.io/storage-provisioner",
+	"volume.kubernetes.io/selected-node", "volume.kubernetes.io/storage-resizer",
+}}
+
+func boundClaim(s *subject, d Difference) *verdict {
+	isClaim, isVolume := s.want.Is("", "PersistentVolumeClaim"), s.want.Is("", "PersistentVolume")
+	switch {
+	case !d.added() || !isClaim && !isVolume:
+		return nil
+	case bindingMarks.cover(d), isClaim && d.Path.Is("spec", "volumeName"), isVolume && d.Path.Under("spec", "claimRef"):
+		return explained("set when the claim was bound")
+	case isClaim && d.Path.Is("spec", "storageClassName"):
+		return s.defaultClass(storageClasses, d, "storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
+	}
+	return nil
+}
+
+func defaultIngressClass(s *subject, d Difference) *verdict {
+	if !d.added() || !s.want.Is(ingressClasses.Group, "Ingress") || !d.Path.Is("spec", "ingressClassName") {
+		return nil
+	}
+	return s.defaultClass(ingressClasses, d, "ingressclass.kubernetes.io/is-default-class")
+}
+
+func (s *subject) defaultClass(kind cluster.Kind, d Difference, annotations ...string) *verdict {
+	name, _ := d.Got.(string)
+	class, err := s.View.Get(kind, "", name)
+	if err != nil {
+		return &verdict{result: report.Blocked, message: "may be the cluster's default class, but " + err.Error()}
+	}
+	return explained("the cluster's default " + kind.Kind).when(
+		slices.ContainsFunc(annotations, func(key string) bool { return class.Annotation(key) == "true" }))
+}
+
+func newerServer(_ *subject, d Difference) *verdict {
+	return (&verdict{
+		result:  report.Warn,
+		message: "this version of releaseproof does not know the field, so it may be a newer server's default; upgrade to judge it",
+	}).when(d.Note == UnknownField)
+}
+
+func noEvidence(s *subject, d Difference) *verdict {
+	if text, _ := d.Got.(string); d.Want != nil && redact.IsUncompared(text) {
+		return &verdict{result: report.Blocked, message: "the capture hides this value, and did not compare it with this release"}
+	}
+	return (&verdict{
+		result: report.Blocked, message: "is not in the release, and with no schema for this kind it may be a default",
+	}).when(d.added() && !d.Path.Under("metadata") && BuiltInType(s.want.GVK()) == nil && s.Schema(s.want.GVK()) == nil)
+}
+
+// scaler is a kind that sets a workload's replicas.
+type scaler struct {
+	kind                   cluster.Kind
+	minField, maxField     string
+	minDefault, maxDefault int64
+}
+
+var scalers = []scaler{
+	{cluster.Kind{Group: "keda.sh", Kind: "ScaledObject"}, "minReplicaCount", "maxReplicaCount", 0, 100},
+	{cluster.Kind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}, "minReplicas", "maxReplicas", 1, 0},
+}
+
+func targets(o manifest.Object, field string, workload manifest.Object) bool {
+	ref := o.Map("spec", field)
+	kind, group := ref.Str("kind"), ref.GVK().Group
+	if kind == "" {
+		kind = "Deployment"
+	}
+	return o.Namespace() == workload.Namespace() && ref.Str("name") == workload.Name() && kind == workload.Kind() &&
+		(group == "" || group == "extensions" || group == workload.GVK().Group)
+}
+
+func (k scaler) bounds(o manifest.Object) (low, high int64) {
+	return o.IntOr(k.minDefault, "spec", k.minField), o.IntOr(k.maxDefault, "spec", k.maxField)
+}
+
+func autoscaler(s *subject, d Difference) *verdict {
+	replicas, isCount := d.Got.(int64)
+	if !d.Path.Is("spec", "replicas") || !isCount {
+		if d.added() && d.Path.Is("metadata", "labels", "scaledobject.keda.sh/name") && s.want.Is("keda.sh", "ScaledObject") {
+			return explained("KEDA's own label")
+		}
+		return nil
+	}
+	for _, k := range scalers {
+		for _, o := range s.Approved.OfKind(k.kind.Group, k.kind.Kind) {
+			if !targets(o, "scaleTargetRef", s.want) {
+				continue
+			}
+			low, high := k.bounds(o)
+			if replicas >= low && replicas <= high || o.Get("spec", "idleReplicaCount") == replicas {
+				return explained(fmt.Sprintf("scaled by the release's %s %s, within %d to %d", o.Kind(), o.Name(), low, high))
+			}
+			return &verdict{result: report.Fail, message: fmt.Sprintf("is outside the %d to %d of the release's %s %s", low, high, o.Kind(), o.Name())}
+		}
+	}
+	return s.foreignAutoscaler(replicas)
+}
+
+func (s *subject) foreignAutoscaler(replicas int64) *verdict {
+	for _, k := range scalers {
+		live, _ := s.View.Find(cluster.All(k.kind, s.want.Namespace()))
+		for _, o := range live {
+			low, high := k.bounds(o)
+			if !targets(o, "scaleTargetRef", s.want) || replicas < low || replicas > high {
+				continue
+			}
+			entry := s.Allow.Find(func(e *allow.Entry) bool { return e.Autoscaler != nil && e.Autoscaler.Matches(o.ID()) })
+			if entry == nil {
+				return &verdict{
+					result:  report.Blocked,
+					message: fmt.Sprintf("may be scaled by %s %s, which the release does not hold", o.Kind(), o.Name()),
+					accept:  &allow.Entry{Autoscaler: &allow.Autoscaler{Selector: *allow.Select(o), MinReplicas: low, MaxReplicas: high}},
+				}
+			}
+			return allowed(entry).when(replicas >= entry.Autoscaler.MinReplicas && replicas <= entry.Autoscaler.MaxReplicas)
+		}
+	}
+	return nil
+}
+
+func verticalAutoscaler(s *subject, d Difference) *verdict {
+	if !s.got.Is("", "Pod") {
+		return nil
+	}
+	for _, vpa := range s.Approved.OfKind("autoscaling.k8s.io", "VerticalPodAutoscaler") {
+		if !targets(vpa, "targetRef", s.workload) || vpa.Str("spec", "updatePolicy", "updateMode") == "Off" {
+			continue
+		}
+		why := explained("set by the release's VerticalPodAutoscaler " + vpa.Name())
+		if (marks{annotations: []string{"vpaObservedContainers", "vpaUpdates", "vpaInPlaceUpdated"}}).cover(d) {
+			return why
+		}
+		name := d.Path.Last()
+		if !d.Path.Is("spec", "containers", anyItem, "resources", anyField, anyField) || name != "cpu" && name != "memory" || d.Got == nil {
+			return nil
+		}
+		for _, policy := range vpa.Items("spec", "resourcePolicy", "containerPolicies") {
+			applies := policy.Str("containerName") == "*" || policy.Str("containerName") == d.Path[2].name()
+			outside := less(d.Got, policy.Get("minAllowed", name)) || less(policy.Get("maxAllowed", name), d.Got)
+			if applies && (policy.Str("mode") == "Off" || outside && d.Path[4].Field == "requests") {
+				return nil
+			}
+		}
+		return why
+	}
+	return nil
+}
+
+// less compares two quantities, and is false where either is none.
+func less(a, b any) bool {
+	x, errA := ParseQuantity(a)
+	y, errB := ParseQuantity(b)
+	return errA == nil && errB == nil && x.Cmp(y) < 0
+}
+
+// equalsAny reports whether a value is one of the given JSON texts, whose keys are in order.
+func equalsAny(v any, texts ...string) bool {
+	encoded, _ := json.Marshal(v)
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Join(strings.Fields(text), "") == string(encoded) })
+}

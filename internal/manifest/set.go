@@ -1,0 +1,152 @@
+package manifest
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+// File is a named file of a release.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// Document is an object and the place where it was written.
+type Document struct {
+	Object
+	File string
+	Line int
+}
+
+// Where returns the document's place, for messages.
+func (d Document) Where() string { return fmt.Sprintf("%s line %d", d.File, d.Line) }
+
+// Set is the content of a release, in the release's order.
+type Set struct {
+	// Objects are meant for a cluster.
+	Objects []Document
+	// Others have a kind, and are meant for a tool: a kustomization, ConfigHub's readme unit.
+	Others []Document
+	// Charts are the folders that hold an unrendered Helm chart.
+	Charts []string
+}
+
+// IsManifestName reports whether kubectl would read a file of this name, in any letter case.
+func IsManifestName(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
+}
+
+// Parse reads the objects of files, and refuses two objects with one identity.
+func Parse(files []File) (*Set, error) {
+	set := &Set{}
+	for _, f := range files {
+		if path.Base(f.Name) == "Chart.yaml" {
+			set.Charts = append(set.Charts, path.Dir(f.Name))
+		}
+	}
+	for _, f := range files {
+		if set.inChart(f.Name) {
+			continue
+		}
+		if err := set.Read(f); err != nil {
+			return nil, err
+		}
+	}
+	return set, CheckIdentities(set.Objects)
+}
+
+func (s *Set) inChart(name string) bool {
+	return slices.ContainsFunc(s.Charts, func(dir string) bool {
+		return slices.ContainsFunc([]string{"templates", "charts", "crds"}, func(part string) bool {
+			return strings.HasPrefix(name, path.Join(dir, part)+"/")
+		})
+	})
+}
+
+// Read adds the documents of one file.
+func (s *Set) Read(f File) error {
+	values, err := Values(f.Name, f.Data)
+	if err != nil {
+		return err
+	}
+	for _, v := range values {
+		if err := s.Add(f.Name, v); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Add adds one document, and opens it where it is a list.
+func (s *Set) Add(file string, v Value) error {
+	doc := Document{AsObject(v.Data), file, v.Line}
+	items, isArray := v.Data.([]any)
+	if _, hasItems := doc.Object["items"]; hasItems && strings.HasSuffix(doc.Kind(), "List") && doc.Name() == "" {
+		items, isArray = typedItems(doc.Object), true
+	}
+	if isArray {
+		for _, item := range items {
+			if err := s.Add(file, Value{item, v.Line}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	hasMetadata := doc.Map("metadata") != nil
+	switch hasKind, hasVersion := doc.Kind() != "", doc.APIVersion() != ""; {
+	case hasKind != hasVersion && hasMetadata:
+		// Skipping it would leave an object of the release unaudited.
+		return fmt.Errorf("%s: the object needs both apiVersion and kind; add the one that it lacks", doc.Where())
+	case !hasKind || !hasVersion:
+		return nil
+	case isForTool(doc.Object):
+		s.Others = append(s.Others, doc)
+	case doc.GVK().Version == "":
+		return fmt.Errorf("%s: apiVersion %q is malformed; write group/version", doc.Where(), doc.APIVersion())
+	case doc.Name() == "" && doc.Str("metadata", "generateName") == "":
+		return fmt.Errorf("%s: the %s has no metadata.name; add one, as a string", doc.Where(), doc.Kind())
+	case len(s.Objects) == MaxObjects:
+		return fmt.Errorf("%s: past the limit of %d objects; split the release", doc.Where(), MaxObjects)
+	default:
+		s.Objects = append(s.Objects, doc)
+	}
+	return nil
+}
+
+// typedItems returns a list's items. The items of a typed list such as PodList name no kind.
+func typedItems(list Object) []any {
+	items := slices.Clone(list.List("items"))
+	kind := strings.TrimSuffix(list.Kind(), "List")
+	for i, item := range items {
+		if o := AsObject(item); o != nil && o.Kind() == "" && kind != "" {
+			items[i] = map[string]any(o.With(kind, "kind").With(list.APIVersion(), "apiVersion"))
+		}
+	}
+	return items
+}
+
+// toolGroups are API groups, with their subdomains, that no cluster serves.
+var toolGroups = []string{
+	"config.k8s.io", "confighub.com", "releaseproof.dev", "kpt.dev", "aicr.nvidia.com", "aicr.run",
+}
+
+func isForTool(o Object) bool {
+	group := o.GVK().Group
+	return o.Annotation("config.kubernetes.io/local-config") == "true" ||
+		slices.ContainsFunc(toolGroups, func(g string) bool { return group == g || strings.HasSuffix(group, "."+g) })
+}
+
+// CheckIdentities refuses two objects with one identity, since only one of them can be live.
+func CheckIdentities(docs []Document) error {
+	seen := make(map[ID]Document, len(docs))
+	for _, doc := range docs {
+		id := doc.ID()
+		if first, twice := seen[id]; twice && id.Name != "" {
+			return fmt.Errorf("%s: %s is also defined at %s; remove or rename one of them", doc.Where(), id, first.Where())
+		}
+		seen[id] = doc
+	}
+	return nil
+}

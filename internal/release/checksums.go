@@ -1,0 +1,89 @@
+package release
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/pkg/oci"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+const checksumsName = "checksums.txt"
+
+var checksumLine = regexp.MustCompile(`^([0-9a-fA-F]{64}) [ *](.+)$`)
+
+// Inventory returns what sha256sum would write for files, in path order.
+func Inventory(files []oci.File) []byte {
+	var out []byte
+	for _, f := range slices.SortedFunc(slices.Values(files), func(a, b oci.File) int { return strings.Compare(a.Name, b.Name) }) {
+		out = fmt.Appendf(out, "%s  %s\n", strings.TrimPrefix(report.DigestOf(f.Data), "sha256:"), f.Name)
+	}
+	return out
+}
+
+// checksumsFile finds the list at the root, or in the one folder that wraps the whole release.
+func checksumsFile(files []oci.File) *oci.File {
+	for i, f := range files {
+		dir, name := path.Split(f.Name)
+		if name == checksumsName && !slices.ContainsFunc(files, func(other oci.File) bool {
+			return !strings.HasPrefix(other.Name, dir) && manifest.IsManifestName(other.Name)
+		}) {
+			return &files[i]
+		}
+	}
+	return nil
+}
+
+// checkChecksums prints no file's digest: a file may hold little more than a Secret.
+func checkChecksums(into *report.Report, files []oci.File) {
+	list := checksumsFile(files)
+	if list == nil {
+		into.RecordAs(report.CheckChecksums, report.NotRun, "the release has no "+checksumsName)
+		return
+	}
+	var findings []report.Finding
+	note := func(result report.Result, findingType, name, message string) {
+		findings = append(findings, report.Finding{Result: result, Type: findingType, Path: name, Message: message})
+	}
+	unlisted := map[string][]byte{}
+	for _, f := range files {
+		unlisted[f.Name] = f.Data
+	}
+	present, listed := maps.Clone(unlisted), 0
+	for i, line := range strings.Split(string(manifest.Text(list.Data)), "\n") {
+		parts := checksumLine.FindStringSubmatch(strings.TrimSuffix(line, "\r"))
+		if parts == nil {
+			if text := strings.TrimSpace(line); text != "" && text[0] != '#' {
+				note(report.Fail, "malformed", list.Name, fmt.Sprintf("line %d is no digest followed by a name", i+1))
+			}
+			continue
+		}
+		listed++
+		name := path.Join(path.Dir(list.Name), parts[2])
+		if data, ok := present[name]; !ok {
+			note(report.Fail, report.TypeMissing, name, "is listed in "+checksumsName+", and missing")
+		} else if report.DigestOf(data) != "sha256:"+strings.ToLower(parts[1]) {
+			note(report.Fail, "mismatch", name, "does not match its digest in "+checksumsName)
+		}
+		delete(unlisted, name)
+	}
+	delete(unlisted, list.Name)
+	for name := range unlisted {
+		result := report.Warn
+		if manifest.IsManifestName(name) {
+			result = report.Fail
+		}
+		note(result, "unlisted", name, "is in the release, and not listed in "+checksumsName)
+	}
+	message := checksumsName + " holds for " + report.Count(listed, "file")
+	if report.WorstOf(findings) == report.Fail {
+		message = "the files do not agree with " + checksumsName
+	}
+	into.Digests = append(into.Digests, report.Digest{Role: "checksums", Digest: report.DigestOf(list.Data), Result: report.WorstOf(findings)})
+	into.Record(report.CheckChecksums, message, findings...)
+}

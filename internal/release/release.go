@@ -1,0 +1,256 @@
+// Package release turns a RELEASE argument into checked content: it resolves, pulls and verifies a
+// reference, or reads local manifests, and says which checks held.
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/pkg/oci"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+// Release is a release and the checks that were run on it.
+type Release struct {
+	Info report.Release
+	// Checks holds the digest, checksums, signature and approval checks, as a part of a report.
+	Checks *report.Report
+	// Files and Content are nil unless the release is authentic.
+	Files   []oci.File
+	Content *manifest.Set
+	// Artifact is nil for local manifests.
+	Artifact *oci.Artifact
+	// Upstream is the report on standard input, where that did not pass.
+	Upstream *report.Report
+}
+
+// Authentic reports whether the content is shown to be the release's. It may still lack approval.
+func (r *Release) Authentic() bool { return r.Content != nil }
+
+// Describe adds the release and its checks to a report.
+func (r *Release) Describe(to *report.Report) {
+	if r.Info.Reference != "" {
+		to.Release = &r.Info
+	}
+	to.Include(r.Checks)
+	if r.Upstream != nil {
+		to.Summary, to.Next = fmt.Sprintf("stopped, since %s did not pass: %s", r.Upstream.Command, r.Upstream.Summary), r.Upstream.Next
+	}
+}
+
+// NeedObjects refuses a release that holds nothing to compare.
+func (r *Release) NeedObjects() error {
+	switch {
+	case !r.Authentic():
+		return nil
+	case oci.Shape(r.Info.Shape).IsSource() || len(r.Content.Objects) == 0 && len(r.Content.Charts) > 0:
+		return fmt.Errorf("%s is a Helm chart or source package, which must be rendered first; "+
+			"extract it with kubectl release-pull --dir, run helm template, and pass the result", r.Info.Reference)
+	case len(r.Content.Objects) == 0:
+		return errNoObjects(r.Info.Reference)
+	}
+	return nil
+}
+
+func errNoObjects(name string) error {
+	return fmt.Errorf("%s holds no Kubernetes objects; name a release, or .yaml, .yml or .json manifests", name)
+}
+
+// Approver checks that a release is approved, and records the approval check.
+type Approver interface {
+	Check(ctx context.Context, release report.Release, into *report.Report) error
+}
+
+// Loader loads releases under one trust policy. It is safe for concurrent use.
+type Loader struct {
+	Registry *oci.Client
+	// Verifier is nil where no signature is asked for. Bundle is a detached signature.
+	Verifier *oci.Verifier
+	Bundle   []byte
+	// Approver is nil where no approval is asked for.
+	Approver Approver
+	// Inputs names the trusted keys and files, for each release's checks.
+	Inputs report.Inputs
+	Stdin  io.Reader
+	// Pinned says that the caller checks a tag's digest against one that it already has.
+	Pinned bool
+
+	stdinTaken sync.Once
+}
+
+// Load reads and checks a release. A failed check is no error: it leaves the release not authentic.
+func (l *Loader) Load(ctx context.Context, argument string) (*Release, error) {
+	r := &Release{Checks: &report.Report{Inputs: l.Inputs}}
+	var err error
+	_, statErr := os.Stat(argument)
+	switch {
+	case argument == "-":
+		err = l.loadStdin(ctx, r)
+	case statErr != nil && oci.IsReference(argument):
+		err = l.loadArtifact(ctx, r, argument)
+	default:
+		err = l.loadPath(r, argument)
+	}
+	if err != nil || r.Upstream != nil {
+		return r, err
+	}
+	if r.Checks.Verdict() == report.Fail && !r.Authentic() {
+		return r, nil
+	}
+	return r, l.approve(ctx, r)
+}
+
+func (l *Loader) approve(ctx context.Context, r *Release) error {
+	if l.Approver == nil {
+		r.Checks.RecordAs(report.CheckApproval, report.NotRun, "not asked for")
+		return nil
+	}
+	return l.Approver.Check(ctx, r.Info, r.Checks)
+}
+
+func (l *Loader) loadArtifact(ctx context.Context, r *Release, argument string) error {
+	ref, err := oci.ParseReference(argument)
+	if err != nil {
+		return err
+	}
+	r.Info = report.Release{Reference: ref.String(), Tag: ref.Tag, ManifestDigest: ref.Digest}
+	a, err := l.Registry.Open(ctx, ref)
+	if err != nil {
+		return recordMismatch(r, err)
+	}
+	r.Artifact = a
+	r.Info.Reference, r.Info.ManifestDigest = a.Reference.String(), a.Reference.Digest
+	r.Info.BundleDigest, r.Info.Shape = a.BundleDigest, string(a.Shape)
+
+	// The signature goes first, so that nothing unsigned is ever unpacked or parsed.
+	signed := &report.Report{}
+	if err := l.checkSignature(signed, func() (oci.Signature, error) {
+		if l.Bundle != nil {
+			return l.Verifier.VerifyDetached(ctx, l.Bundle, a)
+		}
+		return l.Verifier.Verify(ctx, a)
+	}); err != nil {
+		return err
+	}
+	r.Checks.Digests = append(r.Checks.Digests, report.Digest{Role: "manifest", Digest: a.Reference.Digest, Result: report.Pass})
+	if signed.Verdict() != report.Pass {
+		r.Checks.Record(report.CheckDigest, "the manifest matches its digest; no layer was fetched")
+		r.Checks.Include(signed)
+		return nil
+	}
+	files, err := a.Files(ctx)
+	if err != nil {
+		return recordMismatch(r, err)
+	}
+	if a.BundleDigest != "" {
+		r.Checks.Digests = append(r.Checks.Digests, report.Digest{Role: "bundle", Digest: a.BundleDigest, Result: report.Pass})
+	}
+	if ref.Digest == "" && l.Verifier == nil && l.Approver == nil && !l.Pinned {
+		r.Checks.Record(report.CheckDigest, "the content matches the digest that the tag names now", report.Finding{
+			Result: report.Warn, Type: "unpinned", Message: fmt.Sprintf("tag %q can move, and no signature or approval vouches for it", ref.Tag),
+			Next: "name the release by digest, or pass --key",
+		})
+	} else {
+		r.Checks.Record(report.CheckDigest, "the manifest and its layers match their digests")
+	}
+	return r.accept(files, signed, func(name string) string { return name })
+}
+
+func recordMismatch(r *Release, err error) error {
+	mismatch, ok := errors.AsType[*oci.DigestError](err)
+	if !ok {
+		return err
+	}
+	f := report.Finding{
+		Result: report.Fail, Type: "mismatch", Want: mismatch.Want,
+		Message: "the " + mismatch.Role + " that was served is not the one that its digest names",
+		Next:    "do not use it: the registry, a proxy or the copy has altered it",
+	}
+	if mismatch.Got != "" {
+		f.Got = mismatch.Got
+	}
+	r.Checks.Digests = append(r.Checks.Digests, report.Digest{Role: mismatch.Role, Digest: mismatch.Want, Result: report.Fail})
+	r.Checks.Record(report.CheckDigest, "the "+mismatch.Role+" does not match its digest", f)
+	return nil
+}
+
+// accept checks checksums, and parses the files where all holds. shown names a file for messages.
+func (r *Release) accept(files []oci.File, signed *report.Report, shown func(string) string) error {
+	checkChecksums(r.Checks, files)
+	r.Checks.Include(signed)
+	if !r.Checks.ResultOf(report.CheckChecksums).Holds() || signed.Verdict() != report.Pass {
+		return nil
+	}
+	var manifests []manifest.File
+	for _, f := range files {
+		// macOS's tar adds "._" files of binary metadata.
+		if (manifest.IsManifestName(f.Name) || len(files) == 1) && !strings.HasPrefix(path.Base(f.Name), "._") {
+			manifests = append(manifests, manifest.File{Name: shown(f.Name), Data: f.Data})
+		}
+	}
+	content, err := manifest.Parse(manifests)
+	switch {
+	case oci.Shape(r.Info.Shape).IsSource():
+		content = &manifest.Set{}
+	case err != nil && r.Artifact != nil:
+		return fmt.Errorf("%s: %w", r.Info.Reference, err)
+	case err != nil:
+		return err
+	case len(content.Objects)+len(content.Charts) == 0 && !holdsRoutes(content):
+		return errNoObjects(r.Info.Reference)
+	}
+	r.Files, r.Content, r.Info.ObjectCount = files, content, len(content.Objects)
+	return nil
+}
+
+// holdsRoutes lets a ConfigHub unit of LifecycleRoutes alone be vetted.
+func holdsRoutes(content *manifest.Set) bool {
+	for _, doc := range content.Others {
+		if doc.Kind() == "LifecycleRoute" {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *Loader) checkSignature(into *report.Report, verify func() (oci.Signature, error)) error {
+	if l.Verifier == nil {
+		into.RecordAs(report.CheckSignature, report.NotRun, "not asked for")
+		return nil
+	}
+	signature, err := verify()
+	f := report.Finding{Result: report.Fail}
+	switch {
+	case err == nil:
+		into.Record(report.CheckSignature, "signed by "+signature.Signer)
+		return nil
+	case errors.Is(err, oci.ErrUnsigned):
+		f.Type, f.Message, f.Next = "unsigned", err.Error(), "have its publisher sign this digest with cosign sign"
+		into.Record(report.CheckSignature, "unsigned", f)
+	case errors.Is(err, oci.ErrUntrusted):
+		f.Type, f.Message, f.Next = "untrusted", err.Error(), "check the key or identity, and ask the publisher who signed"
+		into.Record(report.CheckSignature, "signed by someone else", f)
+	case errors.Is(err, oci.ErrMalformedBundle):
+		return fmt.Errorf("--bundle: %w; pass the file that cosign's --bundle wrote", err)
+	default:
+		f.Result, f.Type, f.Message = report.Blocked, report.TypeUnread, "could not look for signatures: "+err.Error()
+		into.Record(report.CheckSignature, "could not look", f)
+	}
+	return nil
+}
+
+// LoadObjects is Load, for a command that needs objects to work on.
+func (l *Loader) LoadObjects(ctx context.Context, argument string) (*Release, error) {
+	r, err := l.Load(ctx, argument)
+	if err != nil {
+		return nil, err
+	}
+	return r, r.NeedObjects()
+}

@@ -1,0 +1,135 @@
+// Package render prints results. Every plugin shares it, so that they read as one product.
+//
+// JSON, YAML and JSONPath print the data itself. The formats for people print a [Page], which holds
+// nothing but cleaned text.
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"k8s.io/client-go/util/jsonpath"
+	"sigs.k8s.io/yaml"
+
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+// Formats are the output formats that every command has.
+var Formats = []string{"text", "json", "yaml", "jsonpath=", "markdown", "junit", "html"}
+
+// Printer prints in one format.
+type Printer struct {
+	format   string
+	template *jsonpath.JSONPath
+	// Color lets text use terminal colours.
+	Color bool
+}
+
+// NewPrinter reads the value of -o. own lists further formats that the command prints itself.
+func NewPrinter(format string, own ...string) (*Printer, error) {
+	p := &Printer{format: strings.ToLower(format)}
+	if text, ok := strings.CutPrefix(format, "jsonpath="); ok {
+		if !strings.Contains(text, "{") {
+			text = "{" + text + "}"
+		}
+		p.template = jsonpath.New("-o").AllowMissingKeys(true)
+		if err := p.template.Parse(text); err != nil {
+			return nil, fmt.Errorf("-o %s: %w; write a template such as jsonpath='{.result}'", format, err)
+		}
+		return p, nil
+	}
+	if known := slices.Concat(Formats, own); !slices.Contains(known, p.format) {
+		return nil, fmt.Errorf("-o %s is no output format; %s", format, manifest.Suggest(format, known))
+	}
+	return p, nil
+}
+
+// Format returns the format's name.
+func (p *Printer) Format() string { return p.format }
+
+// Report prints a report.
+func (p *Printer) Report(w io.Writer, r *report.Report) error {
+	return p.Print(w, r, func() Page { return ReportPage(r) })
+}
+
+// Print prints data, or the page that shows it to people. Nothing is written where it fails.
+func (p *Printer) Print(w io.Writer, data any, page func() Page) error {
+	var out bytes.Buffer
+	var err error
+	switch p.format {
+	case "markdown":
+		writeMarkdown(&out, page().cleaned())
+	case "junit":
+		err = writeJUnit(&out, page().cleaned())
+	case "html":
+		err = writeHTML(&out, page().cleaned())
+	case "yaml":
+		var encoded []byte
+		if encoded, err = encodeJSON(data); err == nil {
+			encoded, err = yaml.JSONToYAML(encoded)
+		}
+		out.Write(encoded)
+	case "json":
+		var encoded []byte
+		encoded, err = encodeJSON(data)
+		out.Write(encoded)
+	default:
+		if p.template != nil {
+			err = p.writeJSONPath(&out, data)
+		} else {
+			writeText(&out, page().cleaned(), p.Color)
+		}
+	}
+	if err == nil {
+		_, err = w.Write(out.Bytes())
+	}
+	return err
+}
+
+// encodeJSON also escapes the control characters that encoding/json lets through to a terminal.
+func encodeJSON(data any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(data); err != nil {
+		return nil, err
+	}
+	hidden := func(r rune) bool { return r > '~' && r <= 0xffff && !isVisible(r) }
+	if !bytes.ContainsFunc(out.Bytes(), hidden) {
+		return out.Bytes(), nil
+	}
+	var escaped bytes.Buffer
+	for _, r := range out.String() {
+		if hidden(r) {
+			fmt.Fprintf(&escaped, `\u%04x`, r)
+		} else {
+			escaped.WriteRune(r)
+		}
+	}
+	return escaped.Bytes(), nil
+}
+
+func (p *Printer) writeJSONPath(out *bytes.Buffer, data any) error {
+	encoded, err := json.Marshal(data)
+	if err != nil {
+		return err
+	}
+	var generic any
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	if err := decoder.Decode(&generic); err != nil {
+		return err
+	}
+	var raw strings.Builder
+	if err := p.template.Execute(&raw, generic); err != nil {
+		return fmt.Errorf("-o jsonpath: %w; compare the template with -o json", err)
+	}
+	out.WriteString(escape(raw.String(), "\n\t"))
+	return nil
+}

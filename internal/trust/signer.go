@@ -1,0 +1,122 @@
+package trust
+
+import (
+	"bytes"
+	"context"
+	"crypto"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/sigstore/cosign/v2/pkg/cosign"
+	"github.com/sigstore/sigstore/pkg/cryptoutils"
+	"github.com/sigstore/sigstore/pkg/signature"
+	"github.com/sigstore/sigstore/pkg/signature/options"
+)
+
+// Password returns a key's password. It is called only where one is needed.
+type Password func() ([]byte, error)
+
+// Signer signs with one private key.
+type Signer struct {
+	signer signature.Signer
+	public crypto.PublicKey
+}
+
+// Public returns the key that verifies the signer's signatures.
+func (s *Signer) Public() crypto.PublicKey { return s.public }
+
+// SignMessage signs a whole message.
+func (s *Signer) SignMessage(message []byte) ([]byte, error) {
+	return s.signer.SignMessage(bytes.NewReader(message))
+}
+
+// LoadSigner loads a private key: in cosign's encrypted format, in plain PEM, or held by a KMS.
+func LoadSigner(ctx context.Context, ref string, password Password) (*Signer, error) {
+	if isKMS(ref) {
+		remote, public, err := openKMS(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		return &Signer{remote, public}, nil
+	}
+	data, err := readKey(ref)
+	if err != nil {
+		return nil, err
+	}
+	signer, err := parsePrivateKey(data, password)
+	if err != nil {
+		return nil, fmt.Errorf("key %s: %w", ref, err)
+	}
+	public, err := signer.PublicKey()
+	return &Signer{signer, public}, err
+}
+
+func parsePrivateKey(data []byte, password Password) (signature.Signer, error) {
+	block, rest := pem.Decode(data)
+	// "openssl ecparam -genkey" writes the curve's parameters first.
+	if block != nil && block.Type == "EC PARAMETERS" {
+		block, _ = pem.Decode(rest)
+	}
+	switch {
+	case block == nil || !strings.Contains(block.Type, "PRIVATE KEY"):
+		return nil, errors.New("it holds no private key; pass the .key file that keygen wrote")
+	case block.Type == cosign.CosignPrivateKeyPemType || block.Type == cosign.SigstorePrivateKeyPemType:
+		secret, err := password()
+		if err != nil {
+			return nil, err
+		}
+		// Stock cosign verifies receipts with SHA-256 and plain Ed25519, which is not this loader's default.
+		signer, err := cosign.LoadPrivateKey(data, secret, &[]signature.LoadOption{options.WithHash(crypto.SHA256)})
+		if err != nil && strings.HasPrefix(err.Error(), "decrypt") {
+			return nil, errors.New("the password is wrong; set COSIGN_PASSWORD to the right one")
+		}
+		return signer, err
+	}
+	key, err := cryptoutils.UnmarshalPEMToPrivateKey(pem.EncodeToMemory(block), nil)
+	if err != nil {
+		return nil, fmt.Errorf("a %s block cannot be read; use cosign's format, or unencrypted PKCS#8", block.Type)
+	}
+	return signature.LoadSigner(key, crypto.SHA256)
+}
+
+// Generate writes PREFIX.key and PREFIX.pub in cosign's format, and returns the key's fingerprint.
+// It writes both or neither, and never replaces a file.
+func Generate(prefix string, password Password) (string, error) {
+	privatePath, publicPath := prefix+".key", prefix+".pub"
+	for _, path := range []string{privatePath, publicPath} {
+		if _, err := os.Lstat(path); err == nil {
+			return "", fmt.Errorf("%s exists, and a key is never overwritten; choose another prefix", path)
+		}
+	}
+	pair, err := cosign.GenerateKeyPair(func(bool) ([]byte, error) { return password() })
+	if err != nil {
+		return "", err
+	}
+	public, err := cryptoutils.UnmarshalPEMToPublicKey(pair.PublicBytes)
+	if err != nil {
+		return "", err
+	}
+	if err := writeNew(privatePath, pair.PrivateBytes, 0o600); err != nil {
+		return "", err
+	}
+	if err := writeNew(publicPath, pair.PublicBytes, 0o644); err != nil {
+		return "", errors.Join(err, os.Remove(privatePath))
+	}
+	return Fingerprint(public), nil
+}
+
+func writeNew(path string, data []byte, mode fs.FileMode) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return fmt.Errorf("%w; choose a prefix in a folder that you can write to", err)
+	}
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
+}

@@ -1,0 +1,214 @@
+package oci
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"golang.org/x/sync/errgroup"
+)
+
+// Shape says which tool's convention an artifact follows.
+type Shape string
+
+// The shapes that are told apart. All are unpacked in the same way.
+const (
+	// ShapeBundle is one archive of manifests, as ConfigHub publishes a release.
+	ShapeBundle Shape = "bundle"
+	// ShapeFiles is a layer for each file or folder, as "oras push" writes.
+	ShapeFiles     Shape = "files"
+	ShapeLiteral   Shape = "literal-configuration"
+	ShapeFlux      Shape = "flux"
+	ShapeHelmChart Shape = "helm-chart"
+	ShapeAICR      Shape = "aicr-package"
+	ShapeInstaller Shape = "installer-package"
+)
+
+// IsSource reports whether the shape holds input for a renderer, and not the objects themselves.
+func (s Shape) IsSource() bool { return s == ShapeHelmChart || s == ShapeAICR || s == ShapeInstaller }
+
+// shapePrefixes match an artifact type or a config media type.
+var shapePrefixes = map[string]Shape{
+	"application/vnd.confighub.kubernetes.config": ShapeLiteral,
+	"application/vnd.confighub.installer.package": ShapeInstaller,
+	"application/vnd.cncf.flux.":                  ShapeFlux,
+	"application/vnd.cncf.helm.":                  ShapeHelmChart,
+	"application/vnd.nvidia.aicr.":                ShapeAICR,
+}
+
+const (
+	dockerImageConfig = "application/vnd.docker.container.image.v1+json"
+	helmProvenance    = "application/vnd.cncf.helm.chart.provenance.v1.prov"
+	parallelLayers    = 4
+)
+
+// ErrNotRelease says that a reference names a container image.
+var ErrNotRelease = errors.New("this is a container image, not a release; name the artifact that holds the manifests")
+
+// Artifact is a resolved reference whose manifest matches its digest.
+type Artifact struct {
+	// Reference is pinned. It keeps the tag that was asked for.
+	Reference Reference
+	// BundleDigest is the digest of the single content layer, and empty where there are several.
+	BundleDigest string
+	Shape        Shape
+
+	store    store
+	progress func(done, total int64)
+	// manifests holds the pinned manifest, then its one child where that is an index.
+	manifests [][]byte
+	manifest  ocispec.Manifest
+	layers    [][]byte
+}
+
+// Open resolves a reference and reads its manifest. It fetches no layer. A manifest that does not
+// match its digest gives a [*DigestError].
+func (c *Client) Open(ctx context.Context, ref Reference) (*Artifact, error) {
+	a, err := c.open(ctx, ref)
+	if errors.Is(err, ErrNotFound) && a != nil {
+		return nil, fmt.Errorf("%s: %w; check the name, and the tag or digest", ref, err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", ref, err)
+	}
+	return a, nil
+}
+
+func (c *Client) open(ctx context.Context, ref Reference) (*Artifact, error) {
+	s, err := c.store(ref)
+	if err != nil {
+		return nil, err
+	}
+	a := &Artifact{Reference: ref, store: s, progress: c.options.Progress}
+	var data []byte
+	switch {
+	case ref.Digest != "":
+		data, err = fetchManifest(ctx, s, ref.Digest)
+	case ref.Tag != "":
+		data, err = s.manifest(ctx, ref.Tag)
+	default:
+		err = errors.New("no digest or tag is named; add @sha256:… or :tag")
+	}
+	if err != nil {
+		return a, err
+	}
+	a.Reference.Digest, a.manifests = digestOf(data), [][]byte{data}
+	if data, err = a.followIndex(ctx, data); err != nil {
+		return a, err
+	}
+	if json.Unmarshal(data, &a.manifest) != nil || len(a.manifest.Layers) == 0 {
+		return a, errors.New("the manifest lists no layers, so it is no release; name the artifact that holds the manifests")
+	}
+	if err := a.refuseImage(ctx); err != nil {
+		return a, err
+	}
+	a.classify()
+	return a, nil
+}
+
+func (a *Artifact) followIndex(ctx context.Context, data []byte) ([]byte, error) {
+	var index ocispec.Index
+	if json.Unmarshal(data, &index) != nil || len(index.Manifests) == 0 {
+		return data, nil //nolint:nilerr // The caller reads it as a manifest.
+	}
+	if len(index.Manifests) > 1 {
+		if slices.ContainsFunc(index.Manifests, func(d ocispec.Descriptor) bool { return d.Platform != nil && d.ArtifactType == "" }) {
+			return nil, ErrNotRelease
+		}
+		return nil, fmt.Errorf("the index holds %d artifacts; name one by its digest, such as %.71s",
+			len(index.Manifests), index.Manifests[0].Digest)
+	}
+	child, err := fetchManifest(ctx, a.store, index.Manifests[0].Digest.String())
+	a.manifests = append(a.manifests, child)
+	return child, err
+}
+
+// refuseImage reads the config, since releases borrow an image's media types too. Only an image
+// names a platform there.
+func (a *Artifact) refuseImage(ctx context.Context) error {
+	config := a.manifest.Config
+	if config.MediaType != ocispec.MediaTypeImageConfig && config.MediaType != dockerImageConfig || config.Size <= int64(len("{}")) {
+		return nil
+	}
+	data, err := fetchBlob(ctx, a.store, "config", config, MaxManifestBytes, nil)
+	if err != nil {
+		return err
+	}
+	var image ocispec.Image
+	if json.Unmarshal(data, &image) == nil && cmp.Or(image.OS, "unknown") != "unknown" && image.Architecture != "" {
+		return ErrNotRelease
+	}
+	return nil
+}
+
+func (a *Artifact) classify() {
+	content := slices.DeleteFunc(slices.Clone(a.manifest.Layers), func(layer ocispec.Descriptor) bool {
+		return layer.MediaType == helmProvenance || layer.MediaType == ocispec.MediaTypeEmptyJSON
+	})
+	a.Shape = ShapeFiles
+	if len(content) == 1 {
+		a.BundleDigest = content[0].Digest.String()
+		if strings.HasSuffix(content[0].MediaType, "gzip") {
+			a.Shape = ShapeBundle
+		}
+	}
+	for _, mediaType := range []string{a.manifest.Config.MediaType, a.manifest.ArtifactType} {
+		for prefix, shape := range shapePrefixes {
+			if strings.HasPrefix(mediaType, prefix) {
+				a.Shape = shape
+			}
+		}
+	}
+}
+
+// Files fetches the layers, checks each against its digest, and only then unpacks them. Files come
+// in the artifact's order. A layer that does not match gives a [*DigestError].
+func (a *Artifact) Files(ctx context.Context) ([]File, error) {
+	if err := a.fetchLayers(ctx); err != nil {
+		return nil, fmt.Errorf("%s: %w", a.Reference, err)
+	}
+	u := newUnpacker()
+	for i, layer := range a.manifest.Layers {
+		if err := u.addLayer(i, layer, a.layers[i]); err != nil {
+			return nil, fmt.Errorf("%s: %w", a.Reference, err)
+		}
+	}
+	return u.files, nil
+}
+
+func (a *Artifact) fetchLayers(ctx context.Context) error {
+	if a.layers != nil {
+		return nil
+	}
+	var total int64
+	for _, layer := range a.manifest.Layers {
+		if total += min(max(layer.Size, 0), MaxLayerBytes+1); total > MaxLayerBytes {
+			return fmt.Errorf("the layers are past the limit of %d MiB; split the release", MaxLayerBytes>>20)
+		}
+	}
+	var done atomic.Int64
+	layers := make([][]byte, len(a.manifest.Layers))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelLayers)
+	for i, layer := range a.manifest.Layers {
+		group.Go(func() (err error) {
+			layers[i], err = fetchBlob(ctx, a.store, "layer", layer, MaxLayerBytes, func(n int) {
+				if a.progress != nil {
+					a.progress(done.Add(int64(n)), total)
+				}
+			})
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	a.layers = layers
+	return nil
+}

@@ -1,0 +1,131 @@
+package oci
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+)
+
+// Limits on an artifact. They sit far above real releases.
+const (
+	MaxManifestBytes = 4 << 20
+	// MaxLayerBytes bounds all of an artifact's layers together, as stored.
+	MaxLayerBytes    = 256 << 20
+	MaxUnpackedBytes = 512 << 20
+	MaxFiles         = 20_000
+	// MaxSignatures bounds the signatures and other referrers that are examined.
+	MaxSignatures = 200
+)
+
+// ErrNotFound says that the registry or layout has no such manifest.
+var ErrNotFound = errors.New("not found")
+
+// DigestError says that content is not what its digest promises.
+type DigestError struct {
+	// Role is "manifest", "config" or "layer".
+	Role string
+	Want string
+	// Got is empty where the content was refused before it was read.
+	Got string
+}
+
+func (e *DigestError) Error() string {
+	return fmt.Sprintf("the %s that was served does not match its digest %s", e.Role, e.Want)
+}
+
+// store is a registry's repository or a layout. What it returns is not yet verified.
+type store interface {
+	manifest(ctx context.Context, tagOrDigest string) ([]byte, error)
+	blob(ctx context.Context, desc ocispec.Descriptor) (io.ReadCloser, error)
+	// referrers may return what it found together with an error.
+	referrers(ctx context.Context, subject string) ([]string, error)
+	tags(ctx context.Context) ([]string, error)
+}
+
+// errWrongLength is a store's way to say that content is not the size that its descriptor gives.
+var errWrongLength = errors.New("wrong length")
+
+func digestOf(data []byte) string { return digest.FromBytes(data).String() }
+
+func fetchManifest(ctx context.Context, s store, want string) ([]byte, error) {
+	if !digestPattern.MatchString(want) {
+		return nil, fmt.Errorf("manifest digest %.80q is no SHA-256 digest", want)
+	}
+	data, err := s.manifest(ctx, want)
+	if err == nil && digestOf(data) != want {
+		return nil, &DigestError{"manifest", want, digestOf(data)}
+	}
+	return data, err
+}
+
+// fetchBlob returns verified content, and reports each chunk's size to progress as it arrives.
+func fetchBlob(ctx context.Context, s store, role string, desc ocispec.Descriptor, limit int64, progress func(int)) ([]byte, error) {
+	want := desc.Digest.String()
+	if !digestPattern.MatchString(want) {
+		return nil, fmt.Errorf("%s digest %.80q is no SHA-256 digest; publish the release again", role, want)
+	}
+	if desc.Size < 0 || desc.Size > limit {
+		return nil, fmt.Errorf("%s %s is past the limit of %d MiB; split the release", role, want, limit>>20)
+	}
+	body, err := s.blob(ctx, desc)
+	if errors.Is(err, errWrongLength) {
+		return nil, &DigestError{Role: role, Want: want}
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = body.Close() }()
+	// One spare byte shows content that is too long.
+	data, hash, read := make([]byte, desc.Size+1), sha256.New(), 0
+	for err == nil && read < len(data) {
+		var n int
+		n, err = body.Read(data[read:])
+		hash.Write(data[read : read+n])
+		if read += n; progress != nil {
+			progress(n)
+		}
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("reading %s %s: %w; try again", role, want, err)
+	}
+	if got := digest.NewDigest(digest.SHA256, hash).String(); got != want || int64(read) != desc.Size {
+		return nil, &DigestError{role, want, got}
+	}
+	return data[:read], nil
+}
+
+func readManifestBody(r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxManifestBytes+1))
+	if err == nil && len(data) > MaxManifestBytes {
+		err = fmt.Errorf("the manifest is past the limit of %d MiB", MaxManifestBytes>>20)
+	}
+	return data, err
+}
+
+func (c *Client) store(ref Reference) (store, error) {
+	if ref.Layout != "" {
+		return openLayout(ref.Layout)
+	}
+	return c.repository(ref), nil
+}
+
+// Tags lists the tags of a repository or layout, without those that hold signatures.
+func (c *Client) Tags(ctx context.Context, ref Reference) ([]string, error) {
+	s, err := c.store(ref)
+	if err != nil {
+		return nil, err
+	}
+	all, err := s.tags(ctx)
+	var tags []string
+	for _, tag := range all {
+		if !attachmentTag.MatchString(tag) {
+			tags = append(tags, tag)
+		}
+	}
+	return tags, err
+}

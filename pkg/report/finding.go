@@ -1,0 +1,158 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Result is the verdict of a check or finding.
+type Result string
+
+// The results, from best to worst.
+const (
+	NotRun  Result = "not-run"
+	Pass    Result = "pass"
+	Warn    Result = "warn"
+	Blocked Result = "blocked"
+	Fail    Result = "fail"
+)
+
+func (r Result) rank() int {
+	return slices.Index([]Result{NotRun, Pass, Warn, Blocked, Fail}, r)
+}
+
+// Holds reports whether the result lets a pipeline go on.
+func (r Result) Holds() bool { return r == Pass || r == Warn || r == NotRun }
+
+// Worst returns the worse of two results.
+func Worst(a, b Result) Result {
+	if b.rank() > a.rank() {
+		return b
+	}
+	return a
+}
+
+// Severity says how much harm a change can do.
+type Severity string
+
+// The severities, from least to most harm.
+const (
+	Low      Severity = "low"
+	Medium   Severity = "medium"
+	High     Severity = "high"
+	Critical Severity = "critical"
+)
+
+func (s Severity) rank() int { return slices.Index([]Severity{Low, Medium, High, Critical}, s) }
+
+// The ids of the checks that commands share.
+const (
+	CheckDigest    = "digest"
+	CheckChecksums = "checksums"
+	CheckSignature = "signature"
+	CheckApproval  = "approval"
+	CheckDrift     = "drift"
+	CheckInventory = "inventory"
+	CheckPods      = "pods"
+	CheckHealth    = "health"
+	CheckDelivery  = "delivery"
+)
+
+// The finding types that checks share. A check may use types of its own too.
+const (
+	TypeChanged    = "changed"
+	TypeAdded      = "added"
+	TypeRemoved    = "removed"
+	TypeMissing    = "missing"
+	TypeUnexpected = "unexpected"
+	// TypeUnread marks evidence that could not be read.
+	TypeUnread = "unread"
+)
+
+// Check is the verdict on one question.
+type Check struct {
+	ID      string `json:"id"`
+	Result  Result `json:"result"`
+	Message string `json:"message"`
+}
+
+// Object names a Kubernetes object.
+type Object struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+}
+
+// String returns the object as "Kind namespace/name".
+func (o Object) String() string {
+	if o.Namespace == "" {
+		return o.Kind + " " + o.Name
+	}
+	return o.Kind + " " + o.Namespace + "/" + o.Name
+}
+
+// Finding is one observation behind a check's verdict.
+type Finding struct {
+	Check    string   `json:"check"`
+	Result   Result   `json:"result"`
+	Type     string   `json:"type"`
+	Severity Severity `json:"severity,omitempty"`
+	Cluster  string   `json:"cluster,omitempty"`
+	Object   Object   `json:"object,omitzero"`
+	Path     string   `json:"path,omitempty"`
+	// Want and Got are JSON values. Secret ones are replaced by a marker.
+	Want any `json:"want,omitempty"`
+	Got  any `json:"got,omitempty"`
+	// Manager and Time come from managedFields, so they are claims by the writer.
+	Manager string    `json:"manager,omitempty"`
+	Time    time.Time `json:"time,omitzero"`
+	// Writes come from an API server's audit log.
+	Writes  []Write `json:"writes,omitempty"`
+	Message string  `json:"message"`
+	// Rule names the rule or allow entry that explains the difference.
+	Rule string `json:"rule,omitempty"`
+	// Allow is the allow-file entry, in YAML, that would accept the finding.
+	Allow string `json:"allow,omitempty"`
+	// Next says what to do about it, and Command is a shell command that helps. It is never run.
+	Next    string `json:"next,omitempty"`
+	Command string `json:"command,omitempty"`
+}
+
+// Write is one authenticated write to an object.
+type Write struct {
+	Time         time.Time `json:"time"`
+	Verb         string    `json:"verb"`
+	User         string    `json:"user"`
+	Impersonated string    `json:"impersonated,omitempty"`
+	SourceIPs    []string  `json:"sourceIPs,omitempty"`
+	// SetsField is true where the logged request body holds the finding's field and value.
+	SetsField bool `json:"setsField,omitempty"`
+}
+
+// WorstOf returns the worst result among findings, and Pass when none is worse.
+func WorstOf(findings []Finding) Result {
+	worst := Pass
+	for _, f := range findings {
+		worst = Worst(worst, f.Result)
+	}
+	return worst
+}
+
+// compareFindings puts what is dangerous first, and is total so that output is deterministic.
+func compareFindings(a, b Finding) int {
+	return cmp.Or(
+		cmp.Compare(b.Result.rank(), a.Result.rank()),
+		cmp.Compare(b.Severity.rank(), a.Severity.rank()),
+		cmp.Compare(a.Cluster, b.Cluster),
+		cmp.Compare(a.Check, b.Check),
+		cmp.Compare(a.Object.Kind, b.Object.Kind),
+		cmp.Compare(a.Object.Namespace, b.Object.Namespace),
+		cmp.Compare(a.Object.Name, b.Object.Name),
+		cmp.Compare(a.Object.APIVersion, b.Object.APIVersion),
+		cmp.Compare(a.Path, b.Path),
+		cmp.Compare(a.Type, b.Type),
+		cmp.Compare(a.Message, b.Message),
+	)
+}

@@ -1,0 +1,115 @@
+package releasereceipts
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/releaseproof/releaseproof/internal/cli"
+	"github.com/releaseproof/releaseproof/internal/release"
+	"github.com/releaseproof/releaseproof/internal/trust"
+	"github.com/releaseproof/releaseproof/pkg/oci"
+	"github.com/releaseproof/releaseproof/pkg/receipt"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+const checkLog = "log"
+
+// logOptions is what every command that reads a log shares.
+type logOptions struct {
+	*cli.Session
+	registry *cli.RegistryFlags
+	keys     []string
+	head     string
+}
+
+func newLogOptions(s *cli.Session, cmd *cobra.Command) *logOptions {
+	o := &logOptions{Session: s, registry: cli.AddRegistryFlags(s)}
+	cmd.Flags().StringArrayVar(&o.keys, "key", nil, "the public `key` of a signer; repeat it for several")
+	cmd.Flags().StringVar(&o.head, "head", "", "fail unless the log holds the receipt with this `digest`")
+	return o
+}
+
+// reading is how the reading of a log ended.
+type reading struct {
+	log    report.Log
+	policy receipt.Policy
+	// broken is the first place at which the log cannot be trusted, or nil.
+	broken *receipt.Break
+	// digest covers the bytes that were read.
+	digest string
+}
+
+// read visits a log's receipts. With keys, each must be signed by one of them.
+func (o *logOptions) read(ctx context.Context, argument string, visit func(*receipt.Receipt) error) (r reading, err error) {
+	if r.policy.Keys, err = trust.LoadPublicKeys(ctx, o.keys); err != nil {
+		return r, err
+	}
+	if o.head != "" {
+		if r.policy.Head, err = oci.ParseDigest(o.head); err != nil {
+			return r, fmt.Errorf("--head: %w", err)
+		}
+	}
+	client, err := o.registry.Client()
+	if err != nil {
+		return r, err
+	}
+	log, err := release.OpenLog(ctx, client, o.In, argument)
+	if mismatch, altered := errors.AsType[*oci.DigestError](err); altered {
+		r.broken = &receipt.Break{Kind: receipt.Edited, Detail: mismatch.Error()}
+		return r, nil
+	}
+	if err != nil {
+		return r, err
+	}
+	defer func() { _ = log.Close() }()
+	walk, hash := receipt.Verify, sha256.New()
+	if len(o.keys) == 0 {
+		walk = receipt.Walk
+	}
+	r.log, err = walk(io.TeeReader(log, hash), r.policy, visit)
+	if broken, ok := errors.AsType[*receipt.Break](err); ok {
+		r.broken = broken
+		return r, nil
+	}
+	if err != nil {
+		return r, fmt.Errorf("%s: %w", argument, err)
+	}
+	r.digest = "sha256:" + hex.EncodeToString(hash.Sum(nil))
+	return r, nil
+}
+
+// describe records the log check.
+func (r reading) describe(into *report.Report) {
+	into.Log, into.Inputs.TrustedKeys = &r.log, trust.Fingerprints(r.policy.Keys)
+	if r.digest != "" {
+		into.Inputs.Files = append(into.Inputs.Files, report.File{Role: "log", Digest: r.digest})
+	}
+	if r.policy.Head == "" {
+		into.Limit("A chain cannot show that its tail was cut. Pass a head that was kept elsewhere with --head.")
+	} else if r.broken == nil && r.policy.Head != r.log.Head {
+		into.Limit("--head protects nothing after its own receipt, and the log goes on past it.")
+	}
+	switch {
+	case r.broken != nil:
+		f := report.Finding{Result: report.Fail, Type: string(r.broken.Kind), Message: r.broken.Error(), Next: "restore the log from a copy, and find out who could write to it"}
+		switch r.broken.Kind {
+		case receipt.Torn:
+			f.Result, f.Next = report.Blocked, "the next append sets those bytes aside; verify again after it"
+		case receipt.UnknownKey:
+			f.Next = "if that signer is yours, pass its public key with another --key"
+		}
+		into.Record(checkLog, r.broken.Error(), f)
+	case r.log.Count == 0:
+		into.Record(checkLog, "the log is empty", report.Finding{
+			Result: report.Blocked, Type: "empty", Message: "the log holds no receipt, so it shows nothing", Next: "check the path",
+		})
+	default:
+		into.Record(checkLog, report.Count(r.log.Count, "receipt")+", signed by trusted keys, in an unbroken chain")
+	}
+}

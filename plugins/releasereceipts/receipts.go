@@ -1,0 +1,26 @@
+// Package releasereceipts is the release-receipts plugin: who approved a release, and what was
+// found, signed and chained.
+package releasereceipts
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/releaseproof/releaseproof/internal/cli"
+)
+
+// Plugin is "kubectl release-receipts".
+var Plugin = cli.Plugin{Name: "release-receipts", New: newRootCommand}
+
+func newRootCommand(env *cli.Env) *cobra.Command {
+	return cli.Group(&cobra.Command{
+		Use:   "release-receipts",
+		Short: "Keep and verify signed receipts and approvals",
+		Long: `Keep and verify signed receipts and approvals. A log holds one Sigstore bundle on each line, chained
+to the line before. The other plugins append to one with --receipts and --signing-key.
+
+LOG is a file, "-" for standard input, or the reference that push printed.`,
+		Example: `  # Make a key, and verify a log that was signed with it
+  kubectl release-receipts keygen audit
+  kubectl release-receipts verify receipts.jsonl --key audit.pub`,
+	}, newKeygenCommand(env), newVerifyCommand(env))
+}

@@ -1,0 +1,37 @@
+package releasereceipts
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/releaseproof/releaseproof/internal/cli"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+func newVerifyCommand(env *cli.Env) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify LOG --key PUB",
+		Short: "Verify a log's signatures and chain",
+		Long: `Verify a log's signatures and chain, and name the first line that was edited, removed, repeated,
+reordered or signed by an unknown key.`,
+		Example: `  # Verify, and expose a cut tail with the head that the last append printed
+  kubectl release-receipts verify receipts.jsonl --key audit.pub --head sha256:…`,
+		Args: cli.Args("LOG"),
+	}
+	o := newLogOptions(cli.Judging(env, cmd), cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		if err := o.Begin(ctx, "key"); err != nil {
+			return err
+		}
+		read, err := o.read(ctx, args[0], nil)
+		if err != nil {
+			return err
+		}
+		r := o.NewReport()
+		if read.describe(r); r.Verdict() == report.Pass {
+			r.Summary, r.Next = "verified "+report.Count(read.log.Count, "receipt"), "keep the head elsewhere, and pass it as --head next time"
+		}
+		return o.Finish(ctx, r)
+	}
+	return cmd
+}

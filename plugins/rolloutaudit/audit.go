@@ -1,0 +1,160 @@
+// Package rolloutaudit is the rollout-audit plugin: is the release running, exactly, and in order?
+package rolloutaudit
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/releaseproof/releaseproof/internal/audit"
+	"github.com/releaseproof/releaseproof/internal/cli"
+	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/release"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+// Plugin is "kubectl rollout-audit".
+var Plugin = cli.Plugin{Name: "rollout-audit", New: newAuditCommand}
+
+type auditOptions struct {
+	*options
+	wait time.Duration
+}
+
+func newAuditCommand(env *cli.Env) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rollout-audit RELEASE",
+		Short: "Tell whether a cluster runs exactly a release",
+		Long: `Tell whether a cluster runs exactly a release. The audit compares in both directions, so it sees
+added fields and objects too, and it follows workloads down to their pods. It only gets and lists.
+
+` + cli.ReleaseHelp,
+		Example: `  # Audit a signed release, and keep a receipt
+  kubectl rollout-audit oci://registry.example/shop@sha256:… -n shop --key release.pub \
+    --receipts receipts.jsonl --signing-key audit.key
+
+  # Gate a pipeline on the rollout
+  kubectl rollout-audit ./manifests -n shop --wait 5m
+
+  # Draft an allow file from today's findings
+  kubectl rollout-audit ./manifests -n shop -o allow > allow.yaml`,
+		Args: cli.Args("RELEASE"),
+	}
+	o := &auditOptions{options: newOptions(env, cmd, "allow")}
+	o.addCheckFlags(cmd)
+	cmd.Flags().DurationVar(&o.wait, "wait", 0, "wait this long for everything to hold, such as 5m")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) }
+	return cmd
+}
+
+func (o *auditOptions) run(ctx context.Context, args []string) error {
+	if err := o.begin(ctx); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(audit.Checks, func(check string) bool { return !slices.Contains(o.audit.Skip, check) }) {
+		return errors.New("--skip names every check, which leaves nothing to audit; skip fewer")
+	}
+	approved, err := o.loader.LoadObjects(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	if !approved.Authentic() {
+		r := o.NewReport()
+		approved.Describe(r)
+		r.Limit("The cluster was not read, since the release itself is not verified.")
+		return o.finish(ctx, r)
+	}
+	connection, err := o.cluster.Connect()
+	if err != nil {
+		return err
+	}
+	o.audit.Namespace = connection.Namespace
+	observe, err := o.observer(connection)
+	if err != nil {
+		return err
+	}
+	r, err := o.auditUntilItHolds(ctx, approved, observe)
+	if err != nil {
+		return err
+	}
+	return o.finish(ctx, r)
+}
+
+func (o *auditOptions) auditUntilItHolds(
+	ctx context.Context, approved *release.Release, observe func(context.Context) (*cluster.View, error),
+) (*report.Report, error) {
+	waiting, cancel := context.WithTimeout(ctx, o.wait)
+	defer cancel()
+	var last *report.Report
+	for {
+		r, view, err := o.auditOnce(ctx, approved, observe)
+		switch {
+		case err != nil && (last == nil || waiting.Err() != nil):
+			return nil, err
+		case err != nil:
+			// A control plane may restart during a rollout.
+			cluster.AwaitChange(waiting)
+			continue
+		case r.Verdict() == report.Pass || approved.Checks.Verdict() != report.Pass:
+			return r, nil
+		case waiting.Err() != nil:
+			if o.wait > 0 {
+				r.Limit("This is the last state, after waiting " + o.wait.String() + ".")
+			}
+			return r, nil
+		}
+		if last == nil || last.Summary != r.Summary {
+			o.Progress("waiting: %s", r.Summary)
+		}
+		last = r
+		cluster.AwaitChange(waiting, view)
+	}
+}
+
+func (o *auditOptions) auditOnce(
+	ctx context.Context, approved *release.Release, observe func(context.Context) (*cluster.View, error),
+) (*report.Report, *cluster.View, error) {
+	view, err := observe(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	part, err := audit.Run(ctx, view, approved.Content, o.audit)
+	if err != nil {
+		return nil, nil, err
+	}
+	r := o.NewReport()
+	approved.Describe(r)
+	o.audit.Describe(&r.Inputs)
+	audit.DescribeView(r, view)
+	r.Include(part)
+	summarize(r)
+	return r, view, nil
+}
+
+func summarize(r *report.Report) {
+	verdict := r.Verdict()
+	for _, check := range r.Checks {
+		if check.Result == verdict && verdict != report.Pass && r.Summary == "" {
+			r.Summary = check.ID + ": " + check.Message
+		}
+	}
+	acceptable := slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Result == verdict && f.Allow != "" })
+	switch {
+	case verdict == report.Pass && r.Inputs.Narrowed():
+		r.Summary = "the cluster runs the release, as far as it was checked"
+	case verdict == report.Pass:
+		r.Summary = "the cluster runs the release"
+	case verdict == report.Fail && acceptable:
+		r.Next = "restore the release, or accept what is intended: -o allow drafts a file for --allow"
+	case acceptable:
+		r.Next = "if these causes are intended, accept them: -o allow drafts a file for --allow"
+	case r.ResultOf(report.CheckHealth) == report.Fail:
+		r.Next = "look at the unhealthy objects with kubectl describe, or give a rollout time with --wait"
+	}
+	if verdict == report.Pass && report.WorstOf(r.Findings) == report.Warn {
+		r.Next = "read the warnings above; --strict makes them fail"
+	}
+}
