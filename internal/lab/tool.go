@@ -92,3 +92,15 @@ func (b toolbox) find(ctx context.Context, name string) (string, error) {
 func (b toolbox) say(format string, args ...any) {
 	_, _ = fmt.Fprintf(b.progress, "lab: "+format+"\n", args...)
 }
+
+// LinkTool makes a program available in a folder, under the lab's name for it.
+func LinkTool(ctx context.Context, name, dir string) error {
+	path, err := Tool(ctx, name)
+	if err != nil {
+		return err
+	}
+	if link := filepath.Join(dir, name); !exists(link) {
+		return os.Symlink(path, link)
+	}
+	return nil
+}
