@@ -3,13 +3,14 @@ LDFLAGS := -s -w -X github.com/releaseproof/releaseproof/internal/cli.version=$(
 
 PACKAGES ?= ./...
 TESTFLAGS ?=
+BENCH ?= .
 
 # One set of flags for every target, so that each dependency is compiled once.
 export CGO_ENABLED ?= 0
 override GOFLAGS := $(shell go env GOFLAGS) -trimpath
 export GOFLAGS
 
-.PHONY: build test lint demo help
+.PHONY: build test bench lint demo help
 
 build: ## Build the plugins into bin/
 	CGO_ENABLED=0 go build -trimpath -ldflags "$(LDFLAGS)" -o bin/ ./plugins/cmd/...
@@ -18,6 +19,9 @@ build: ## Build the plugins into bin/
 # -timeout: a first run without micromamba builds Kubernetes inside a test.
 test: ## Run every test; narrow it with PACKAGES=./pkg/oci or TESTFLAGS=-short
 	go test -trimpath -p 2 -timeout 60m $(TESTFLAGS) $(PACKAGES)
+
+bench: ## Measure speed and memory beside other tools; narrow it with BENCH=Audit
+	go test -run '^$$' -bench '$(value BENCH)' -benchtime 1x -timeout 60m ./bench
 
 lint: ## Run golangci-lint and go vet on all code, tests included
 	linter="$$(go run ./internal/lab/cmd/tool golangci-lint)" && "$$linter" run $(PACKAGES)

@@ -3,6 +3,9 @@ package audit
 import (
 	"errors"
 	"fmt"
+	"runtime"
+	"slices"
+	"sync"
 
 	"github.com/releaseproof/releaseproof/internal/cluster"
 	"github.com/releaseproof/releaseproof/internal/drift"
@@ -12,21 +15,14 @@ import (
 func (r *round) checkDrift() {
 	var findings []report.Finding
 	unread := gaps{}
-	for _, p := range r.pairs {
-		key := comparison{p.want.ID(), false}
-		schema := r.Schema(p.want.GVK())
+	r.compareAll()
+	for i, p := range r.pairs {
 		switch {
 		case unread.note(p.err):
 		case p.got == nil:
 			findings = append(findings, r.absent(p))
 		default:
-			key.hasSchema = schema != nil
-			differences, done := r.compared[key]
-			if !done {
-				differences = r.Compare(p.want, p.got, schema)
-				r.compared[key] = differences
-			}
-			findings = append(findings, r.Object(p.want, p.got, differences)...)
+			findings = append(findings, r.Object(p.want, p.got, r.compared[i].differences)...)
 		}
 	}
 	findings = append(append(findings, unread.findings()...), r.notCompared()...)
@@ -47,6 +43,32 @@ func (r *round) checkDrift() {
 	r.report.Record(report.CheckDrift, outcome(findings,
 		fmt.Sprintf("%d of %s %s", differing, report.Count(total, "object"), verb(differing, "differs", "differ")),
 		fmt.Sprintf("%s %s the release", report.Count(judged, "object"), verb(judged, "matches", "match"))), findings...)
+}
+
+// compareAll compares, on every core, the pairs that no earlier round has with the same schema.
+func (r *round) compareAll() {
+	var pending []int
+	schemas := map[cluster.Kind]*cluster.Schema{}
+	for i, p := range r.pairs {
+		kind := p.want.GVK()
+		schema, known := schemas[kind]
+		if !known {
+			schema = r.Schema(kind)
+			schemas[kind] = schema
+		}
+		if c := &r.compared[i]; p.got != nil && (!c.done || c.schema != schema) {
+			c.done, c.schema, pending = true, schema, append(pending, i)
+		}
+	}
+	var workers sync.WaitGroup
+	for share := range slices.Chunk(pending, len(pending)/runtime.GOMAXPROCS(0)+1) {
+		workers.Go(func() {
+			for _, i := range share {
+				r.compared[i].differences = r.Compare(r.pairs[i].want, r.pairs[i].got, r.compared[i].schema)
+			}
+		})
+	}
+	workers.Wait()
 }
 
 func (r *round) absent(p pair) report.Finding {

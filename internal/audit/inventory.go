@@ -16,14 +16,15 @@ import (
 // inventory looks for objects that the release does not hold.
 type inventory struct {
 	*round
-	owned    map[string]bool
-	tracking map[string]bool
-	unread   gaps
-	down     map[string]bool
-	listed   []manifest.Object
-	byUID    map[string]manifest.Object
-	accounts map[manifest.ID]*account
-	askedFor map[manifest.ID]bool
+	owned map[string]bool
+	// namespaces are those that the release owns or has objects in.
+	namespaces map[string]bool
+	tracking   map[string]bool
+	unread     gaps
+	down       map[string]bool
+	listed     []manifest.Object
+	byUID      map[string]manifest.Object
+	accounts   map[manifest.ID]*account
 }
 
 // IsInventoried reports whether a kind's objects are configuration. Events and metrics only report.
@@ -35,7 +36,7 @@ func IsInventoried(r cluster.Resource) bool {
 func (r *round) checkInventory() {
 	inv := &inventory{
 		round: r, owned: map[string]bool{}, tracking: map[string]bool{}, unread: gaps{}, down: map[string]bool{},
-		byUID: map[string]manifest.Object{}, accounts: map[manifest.ID]*account{}, askedFor: askedFor(r.approved),
+		byUID: map[string]manifest.Object{}, accounts: map[manifest.ID]*account{},
 	}
 	for _, namespace := range r.options.OwnNamespaces {
 		inv.owned[namespace] = true
@@ -52,6 +53,7 @@ func (r *round) checkInventory() {
 		inv.index(p.got)
 	}
 	maps.DeleteFunc(namespaces, func(namespace string, _ bool) bool { return namespace == "" || !r.options.coversNamespace(namespace) })
+	inv.namespaces = namespaces
 	inv.list(slices.Sorted(maps.Keys(namespaces)))
 
 	findings := slices.Concat(inv.judge(), inv.unread.findings(), inv.coverage())
@@ -142,7 +144,7 @@ func (inv *inventory) judge() []report.Finding {
 			f.Type = a.findingType
 		case charge != "":
 			f.Result, f.Message = report.Fail, "is not in the release, and "+charge+a.doubt
-		case !inv.isShared(o):
+		case !inv.namespaces[o.Namespace()]:
 			continue
 		case o.PodSpecPath() != nil || o.GVK().Group == cluster.RoleBindings.Group:
 			f.Result, f.Message = report.Warn, "is not in the release, which only shares its namespace"
@@ -192,13 +194,6 @@ func (inv *inventory) charge(o manifest.Object) string {
 		}
 	}
 	return ""
-}
-
-// isShared reports whether an object is in one of the release's namespaces. Bindings are listed in
-// all of them.
-func (inv *inventory) isShared(o manifest.Object) bool {
-	return o.Namespace() != "" && (o.Kind() != cluster.RoleBindings.Kind ||
-		slices.ContainsFunc(inv.pairs, func(p pair) bool { return p.want.Namespace() == o.Namespace() }))
 }
 
 // boundAccount names the first of the release's service accounts that a binding grants a role to.

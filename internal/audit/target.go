@@ -22,20 +22,19 @@ type target struct {
 	expired        []allow.Entry
 
 	comparer *drift.Comparer
-	// compared keeps differences from one round to the next.
-	compared map[comparison][]drift.Difference
+	// compared keeps the differences of each object in scope from one round to the next.
+	compared []comparison
+	askedFor map[manifest.ID]bool
 }
 
 type comparison struct {
-	id        manifest.ID
-	hasSchema bool
+	done        bool
+	schema      *cluster.Schema
+	differences []drift.Difference
 }
 
 func newTarget(view *cluster.View, content *manifest.Set, options Options) (*target, error) {
-	t := &target{
-		options: options, charts: content.Charts,
-		comparer: &drift.Comparer{}, compared: map[comparison][]drift.Difference{},
-	}
+	t := &target{options: options, charts: content.Charts, comparer: &drift.Comparer{}}
 	t.allow, t.expired = options.Allow.Split(view.ObservedAt)
 	docs := slices.Clone(content.Objects)
 	for _, doc := range content.Others {
@@ -59,6 +58,7 @@ func newTarget(view *cluster.View, content *manifest.Set, options Options) (*tar
 			t.inScope = append(t.inScope, o)
 		}
 	}
+	t.compared, t.askedFor = make([]comparison, len(t.inScope)), askedFor(t.approved)
 	return t, nil
 }
 

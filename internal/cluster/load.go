@@ -102,7 +102,10 @@ func (v *View) settled(r Resource, scope Scope) bool {
 	if t == nil {
 		return false
 	}
-	_, tried := t.reads[scope]
+	asked := scope
+	// A single object is always fetched whole.
+	asked.MetadataOnly = scope.MetadataOnly && scope.Name == ""
+	_, tried := t.reads[asked]
 	return tried || v.coverage(r, scope) == nil
 }
 

@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 
 	"github.com/releaseproof/releaseproof/internal/manifest"
@@ -69,8 +68,8 @@ func (c *Client) getObject(ctx context.Context, r Resource, namespace, name stri
 	if err != nil {
 		return nil, err
 	}
-	var object map[string]any
-	if kjson.Unmarshal(body, &object) != nil {
+	object, ok := decodeObject(body)
+	if !ok || object.Name() == "" {
 		return nil, malformed(r)
 	}
 	return object, nil
@@ -78,15 +77,6 @@ func (c *Client) getObject(ctx context.Context, r Resource, namespace, name stri
 
 func malformed(r Resource) error {
 	return apierrors.NewInternalError(fmt.Errorf("the answer for %s is not the JSON of a Kubernetes API", r))
-}
-
-type page struct {
-	Metadata struct {
-		Continue           string `json:"continue"`
-		ResourceVersion    string `json:"resourceVersion"`
-		RemainingItemCount int    `json:"remainingItemCount"`
-	} `json:"metadata"`
-	Items []map[string]any `json:"items"`
 }
 
 // list pages through a scope and hands each object to keep, which may replace it or drop it by
@@ -115,26 +105,25 @@ func (c *Client) list(ctx context.Context, r Resource, scope Scope, budget int, 
 		if err != nil {
 			return nil, "", err
 		}
-		var p page
-		if kjson.Unmarshal(body, &p) != nil {
+		// Any other JSON, such as a proxy's error, must not pass for an empty list.
+		page, ok := decodeObject(body)
+		if _, hasItems := page["items"]; !ok || !hasItems {
 			return nil, "", malformed(r)
 		}
-		for _, item := range p.Items {
-			if item == nil {
-				continue
-			}
+		items, next := page.Items("items"), page.Str("metadata", "continue")
+		for _, item := range items {
 			item["apiVersion"], item["kind"] = apiVersion, r.Kind
 			if kept := keep(item); kept != nil {
 				objects = append(objects, kept)
 			}
 		}
-		if p.Metadata.Continue == "" {
-			return objects, p.Metadata.ResourceVersion, nil
+		if next == "" {
+			return objects, page.Str("metadata", "resourceVersion"), nil
 		}
-		if seen += max(len(p.Items), 100); budget > 0 && seen+p.Metadata.RemainingItemCount >= budget {
+		if seen += max(len(items), 100); budget > 0 && seen+int(page.Int("metadata", "remainingItemCount")) >= budget {
 			return nil, "", errTooMany
 		}
-		query.Set("continue", p.Metadata.Continue)
+		query.Set("continue", next)
 	}
 	return nil, "", apierrors.NewInternalError(fmt.Errorf("the list is past the limit of %d objects", maxListed))
 }

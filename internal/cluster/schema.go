@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/releaseproof/releaseproof/internal/manifest"
 )
@@ -64,9 +63,8 @@ func (v *View) loadSchemas(ctx context.Context, kinds []Kind) {
 	for gv, names := range wanted {
 		group.Go(func() error {
 			body, err := v.client.get(ctx, "/openapi/v3"+groupVersionPath(gv), nil, acceptWhole)
-			var document map[string]any
-			if err == nil && kjson.Unmarshal(body, &document) == nil {
-				v.storeSchemas(gv, names, manifest.Object(document).Map("components", "schemas"))
+			if document, ok := decodeObject(body); err == nil && ok {
+				v.storeSchemas(gv, names, document.Map("components", "schemas"))
 			}
 			return nil
 		})
