@@ -89,3 +89,8 @@ func (f *ReleaseFlags) Load(ctx context.Context, argument string) (*release.Rele
 	}
 	return loader.Load(ctx, argument)
 }
+
+// AsksForTrust reports whether any flag asks for a release to be signed or approved.
+func (f *ReleaseFlags) AsksForTrust() bool {
+	return len(f.keys) > 0 || f.identity != oci.Identity{} || f.bundle != ""
+}

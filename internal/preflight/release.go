@@ -1,0 +1,186 @@
+package preflight
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/releaseproof/releaseproof/internal/drift"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/pkg/facts"
+)
+
+// clusterScoped are the kinds on which charts commonly leave a namespace that means nothing.
+var clusterScoped = []string{
+	"Namespace", "PersistentVolume", "CustomResourceDefinition", "APIService", "StorageClass", "IngressClass", "CSIDriver",
+	"RuntimeClass", "PriorityClass", "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration",
+	"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "FlowSchema", "PriorityLevelConfiguration",
+}
+
+// needs gathers what a release's objects need, and the release does not bring.
+type needs struct {
+	list    *Requirements
+	brought map[string]bool
+}
+
+func key(kind, namespace, name string) string { return path.Join(kind, namespace, name) }
+
+// AddRelease adds the requirements of a release's own objects.
+func (list *Requirements) AddRelease(context Context) {
+	n := needs{list, map[string]bool{}}
+	var objects []manifest.Object
+	for _, doc := range context.Release.Objects {
+		o := doc.Object
+		if slices.Contains(clusterScoped, o.Kind()) || strings.HasPrefix(o.Kind(), "Cluster") {
+			o = o.With(nil, "metadata", "namespace")
+		} else if o.Namespace() == "" && drift.BuiltInType(o.GVK()) != nil {
+			o = o.With(context.Namespace, "metadata", "namespace")
+		}
+		objects = append(objects, o)
+		n.bring(o, cmp.Or(o.Namespace(), context.Namespace))
+	}
+	for _, o := range objects {
+		if api := path.Join(o.APIVersion(), o.Kind()); !n.brought[api] && !n.brought[o.APIVersion()] {
+			n.brought[api] = true
+			list.add("served-apis", "the release's API versions are served", facts.Check{API: api})
+		}
+		n.need("Namespace", "", o.Namespace(), false)
+		n.needClasses(o)
+		n.needExistingSecrets(o, context.Namespace)
+		if spec := o.PodSpec(); spec != nil {
+			n.needReferences(o.Namespace(), spec)
+			n.needNode(o)
+		}
+	}
+}
+
+func (n needs) bring(o manifest.Object, namespace string) {
+	n.brought[key(o.Kind(), o.Namespace(), o.Name())] = true
+	for _, id := range manifest.AskedFor(o) {
+		n.brought[key(id.Kind, namespace, id.Name)] = true
+	}
+	switch o.Kind() {
+	case "CustomResourceDefinition":
+		for _, version := range o.Items("spec", "versions") {
+			n.brought[path.Join(o.Str("spec", "group"), version.Str("name"), o.Str("spec", "names", "kind"))] = version.Bool("served")
+		}
+	case "APIService":
+		n.brought[path.Join(o.Str("spec", "group"), o.Str("spec", "version"))] = true
+	case "StorageClass":
+		if o.Annotation("storageclass.kubernetes.io/is-default-class") == "true" {
+			n.brought["StorageClass"] = true
+		}
+	}
+}
+
+func (n needs) need(kind, namespace, name string, optional bool, keys ...string) {
+	id := key(kind, namespace, name)
+	inEveryNamespace := kind == "ServiceAccount" && name == "default" || kind == "ConfigMap" && name == "kube-root-ca.crt"
+	if name == "" || n.brought[id] || inEveryNamespace {
+		return
+	}
+	r := n.list.add(id, id+" exists")
+	if len(r.Checks) == 0 {
+		r.Checks = []facts.Check{object(kind, namespace, name)}
+		r.Checks[0].Optional = optional
+	}
+	check := &r.Checks[0]
+	check.Optional = check.Optional && optional
+	check.Object.Keys = slices.Compact(slices.Sorted(slices.Values(slices.Concat(check.Object.Keys, keys))))
+}
+
+func (n needs) needClasses(o manifest.Object) {
+	claims := o.Items("spec", "volumeClaimTemplates")
+	if o.Is("", "PersistentVolumeClaim") {
+		claims = append(claims, o)
+	}
+	for _, volume := range o.PodSpec().Items("volumes") {
+		if template := volume.Map("ephemeral", "volumeClaimTemplate"); template != nil {
+			claims = append(claims, template)
+		}
+	}
+	for _, claim := range claims {
+		class, named := claim.Get("spec", "storageClassName").(string)
+		switch {
+		case claim.Str("spec", "volumeName") != "":
+		case named:
+			n.need("StorageClass", "", class, false)
+		case !n.brought["StorageClass"]:
+			n.brought["StorageClass"] = true
+			n.list.add("default-storage-class", "a default StorageClass exists", object("StorageClass", "", ""))
+		}
+	}
+	if o.Is("networking.k8s.io", "Ingress") {
+		n.need("IngressClass", "", o.Str("spec", "ingressClassName"), false)
+		for _, tls := range o.Items("spec", "tls") {
+			n.need("Secret", o.Namespace(), tls.Str("secretName"), true)
+		}
+	}
+	n.need("RuntimeClass", "", o.PodSpec().Str("runtimeClassName"), false)
+	n.need("PriorityClass", "", o.PodSpec().Str("priorityClassName"), false)
+}
+
+// references maps the fields of a pod spec that name an object to that object's kind.
+var references = map[string]string{
+	"secretKeyRef": "Secret", "secretRef": "Secret", "secret": "Secret", "nodePublishSecretRef": "Secret",
+	"configMapKeyRef": "ConfigMap", "configMapRef": "ConfigMap", "configMap": "ConfigMap",
+	"persistentVolumeClaim": "PersistentVolumeClaim",
+}
+
+func (n needs) needReferences(namespace string, spec manifest.Object) {
+	n.need("ServiceAccount", namespace, cmp.Or(spec.Str("serviceAccountName"), spec.Str("serviceAccount")), false)
+	// A pod starts without its pull secret, if its image is public or already there.
+	for _, ref := range spec.Items("imagePullSecrets") {
+		n.need("Secret", namespace, ref.Str("name"), true)
+	}
+	visitMaps(map[string]any(spec), func(m manifest.Object) {
+		for _, field := range slices.Sorted(maps.Keys(references)) {
+			ref := m.Map(field)
+			if ref == nil || ref.Bool("optional") {
+				continue
+			}
+			var keys []string
+			for _, item := range append(ref.Items("items"), ref) {
+				if item.Str("key") != "" {
+					keys = append(keys, item.Str("key"))
+				}
+			}
+			n.need(references[field], namespace, cmp.Or(ref.Str("name"), ref.Str("secretName"), ref.Str("claimName")), false, keys...)
+		}
+	})
+}
+
+// needExistingSecrets only warns, since what a chart does with a value cannot be known here.
+func (n needs) needExistingSecrets(o manifest.Object, fallback string) {
+	if drift.BuiltInType(o.GVK()) != nil {
+		return
+	}
+	charts := o.Items("spec", "helmCharts")
+	if len(charts) == 0 {
+		charts = []manifest.Object{o.Map("spec")}
+	}
+	for _, chart := range charts {
+		namespace := cmp.Or(chart.Str("releaseNamespace"), chart.Str("destination", "namespace"), chart.Str("targetNamespace"), o.Namespace(), fallback)
+		visitMaps(map[string]any(chart), func(m manifest.Object) {
+			n.need("Secret", namespace, cmp.Or(m.Str("existingSecret"), m.Str("existingSecret", "name"), m.Str("existingSecretName")), true)
+		})
+	}
+}
+
+func (n needs) needNode(o manifest.Object) {
+	if o.IntOr(1, "spec", "replicas") == 0 || o.Kind() == "PodTemplate" {
+		return
+	}
+	spec, placement := o.PodSpec(), &facts.Placement{Workload: drift.Ref(o)}
+	r := n.list.add("placement", "a node fits each pod")
+	r.Limit = "Placement is judged by selectors, affinity and taints. Free capacity, and nodes that an autoscaler would add, are not."
+	fields := manifest.Object{"nodeSelector": spec["nodeSelector"], "affinity": spec["affinity"], "tolerations": spec["tolerations"], "nodeName": spec["nodeName"]}
+	if err := fields.Into(&placement.Pod); err != nil {
+		r.Unanswerable = "the selectors, affinity or tolerations of " + o.ID().String() + " are malformed"
+		return
+	}
+	// A DaemonSet with no node to run on is idle, and not stuck.
+	r.Checks = append(r.Checks, facts.Check{Placement: placement, Optional: o.Kind() == "DaemonSet"})
+}

@@ -1,0 +1,222 @@
+package facts
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+)
+
+const (
+	kindSecret     = "Secret"
+	kindController = "Controller"
+)
+
+// The roles of the controllers that a snapshot records.
+const (
+	RoleArgoCD           = "argocd"
+	RoleFlux             = "flux"
+	RoleSveltos          = "sveltos"
+	RoleNVIDIADriver     = "nvidia-driver"
+	RoleContainerToolkit = "nvidia-container-toolkit"
+)
+
+// controllerNames maps the end of a workload's name, or of its name label, to its role.
+var controllerNames = map[string]string{
+	"application-controller":             RoleArgoCD,
+	"kustomize-controller":               RoleFlux,
+	"addon-controller":                   RoleSveltos,
+	"nvidia-driver-daemonset":            RoleNVIDIADriver,
+	"nvidia-container-toolkit-daemonset": RoleContainerToolkit,
+}
+
+// source says how one kind of fact is read.
+type source struct {
+	// variable is the name under which CEL sees it.
+	variable string
+	wants    []cluster.Want
+	gather   func(g *gathered, kind string, o manifest.Object)
+}
+
+type gathered struct {
+	objects      map[part]Object
+	nodes        map[string]Node
+	modules      map[string]map[string]bool
+	certificates certificates
+}
+
+func named(variable, group, kind string) source {
+	want := cluster.All(cluster.Kind{Group: group, Kind: kind}, "").Metadata()
+	return source{variable, []cluster.Want{want}, gatherObject}
+}
+
+func whole(variable string, kind cluster.Kind) source {
+	return source{variable, []cluster.Want{cluster.All(kind, "")}, gatherObject}
+}
+
+var nodeFeatures = cluster.Kind{Group: "nfd.k8s-sigs.io", Kind: "NodeFeature"}
+
+// sources is every kind of fact that a snapshot holds.
+var sources = map[string]source{
+	"Namespace":                named("namespaces", "", "Namespace"),
+	"ServiceAccount":           named("serviceAccounts", "", "ServiceAccount"),
+	"PersistentVolumeClaim":    named("persistentVolumeClaims", "", "PersistentVolumeClaim"),
+	"StorageClass":             named("storageClasses", "storage.k8s.io", "StorageClass"),
+	"IngressClass":             named("ingressClasses", "networking.k8s.io", "IngressClass"),
+	"RuntimeClass":             named("runtimeClasses", "node.k8s.io", "RuntimeClass"),
+	"PriorityClass":            named("priorityClasses", "scheduling.k8s.io", "PriorityClass"),
+	"ConfigMap":                whole("configMaps", cluster.ConfigMaps),
+	"Service":                  whole("services", cluster.Services),
+	"CustomResourceDefinition": whole("crds", cluster.CRDs),
+	// Helm's release history is large, changes with each upgrade, and is no precondition.
+	kindSecret: {"secrets", []cluster.Want{cluster.Labelled(cluster.Secrets, "", "owner!=helm")}, gatherObject},
+	kindController: {"controllers", []cluster.Want{
+		cluster.All(cluster.Deployments, ""), cluster.All(cluster.StatefulSets, ""), cluster.All(cluster.DaemonSets, ""),
+	}, gatherController},
+	kindNode: {"nodes", []cluster.Want{cluster.All(cluster.Nodes, "")}, gatherNode},
+	kindModules: {"", []cluster.Want{
+		cluster.All(nodeFeatures, ""), cluster.Labelled(cluster.Pods, "", "app.kubernetes.io/component=nvidia-driver"),
+	}, gatherModules},
+}
+
+// trim drops the bulk of each listed object as it arrives.
+func trim(o manifest.Object) manifest.Object {
+	delete(o.Map("metadata"), "managedFields")
+	switch o.Kind() {
+	case kindNode:
+		status := o.Map("status")
+		delete(o.Map("metadata"), "annotations")
+		o["status"] = map[string]any{
+			"nodeInfo": status["nodeInfo"], "allocatable": status["allocatable"], "conditions": []any{map[string]any(o.Condition("Ready"))},
+		}
+	case nodeFeatures.Kind:
+		loaded := o.Map("spec", "features", "flags", "kernel.loadedmodule", "elements")
+		if o["spec"] = nil; loaded != nil {
+			maps.DeleteFunc(loaded, func(module string, _ any) bool { return !slices.Contains(watchedModules, module) })
+			return o.With(loaded, "spec", "features", "flags", "kernel.loadedmodule", "elements")
+		}
+	case cluster.CRDs.Kind:
+		delete(o, "spec")
+		delete(o.Map("metadata"), "annotations")
+	case "ConfigMap":
+		for _, data := range []manifest.Object{o.Map("data"), o.Map("binaryData")} {
+			for key := range data {
+				data[key] = ""
+			}
+		}
+	case "Deployment", "StatefulSet", "DaemonSet":
+		if roleOf(o) == "" {
+			return nil
+		}
+	}
+	return o
+}
+
+func gatherObject(g *gathered, kind string, o manifest.Object) {
+	at := part{kind, o.Namespace(), o.Name()}
+	fact := Object{Kind: kind, Namespace: at.namespace, Name: at.name}
+	for key, value := range o.StringMap("metadata", "annotations") {
+		fact.Default = fact.Default || strings.HasSuffix(key, "kubernetes.io/is-default-class") && value == "true"
+	}
+	fact.Keys = slices.Concat(slices.Sorted(maps.Keys(o.Map("data"))), slices.Sorted(maps.Keys(o.Map("binaryData"))))
+	for _, port := range o.Items("spec", "ports") {
+		fact.Ports = append(fact.Ports, port.Int("port"))
+	}
+	switch {
+	case o.Terminating():
+		fact.Problem = "being deleted"
+	case kind == cluster.CRDs.Kind && o.Condition("Established").Str("status") != "True":
+		fact.Problem = "not established"
+	case kind == kindSecret:
+		fact.EmptyKeys = slices.DeleteFunc(slices.Clone(fact.Keys), func(key string) bool { return o.Str("data", key) != "" })
+		g.certificates.add(at, o)
+	}
+	g.objects[at] = fact
+}
+
+func roleOf(o manifest.Object) string {
+	for suffix, role := range controllerNames {
+		if strings.HasSuffix(o.Name(), suffix) || strings.HasSuffix(o.Label("app.kubernetes.io/name"), suffix) {
+			return role
+		}
+	}
+	return ""
+}
+
+func gatherController(g *gathered, kind string, o manifest.Object) {
+	fact := Object{Kind: kind, Namespace: o.Namespace(), Name: o.Name(), Role: roleOf(o)}
+	if containers := o.PodSpec().Items("containers"); len(containers) > 0 {
+		fact.Image = containers[0].Str("image")
+	}
+	desired, ready := o.IntOr(1, "spec", "replicas"), o.Int("status", "readyReplicas")
+	if o.Kind() == "DaemonSet" {
+		desired, ready = o.Int("status", "desiredNumberScheduled"), o.Int("status", "numberReady")
+	}
+	if ready < max(1, desired) {
+		fact.Problem = fmt.Sprintf("%d of %d ready", ready, desired)
+	}
+	g.objects[part{kind + o.Kind(), fact.Namespace, fact.Name}] = fact
+}
+
+func gatherNode(g *gathered, _ string, o manifest.Object) {
+	info := o.Map("status", "nodeInfo")
+	n := Node{
+		Name: o.Name(), Ready: o.Condition("Ready").Str("status") == "True", Unschedulable: o.Bool("spec", "unschedulable"),
+		Labels: o.Labels(), OSImage: info.Str("osImage"), Kernel: info.Str("kernelVersion"), Architecture: info.Str("architecture"),
+		Runtime: info.Str("containerRuntimeVersion"), Kubelet: info.Str("kubeletVersion"), Devices: map[string]int64{},
+	}
+	if id := o.Str("spec", "providerID"); strings.HasPrefix(id, "ocid1.") {
+		n.Provider = "oci"
+	} else {
+		n.Provider, _, _ = strings.Cut(id, ":")
+	}
+	for _, taint := range o.Items("spec", "taints") {
+		n.Taints = append(n.Taints, Taint{taint.Str("key"), taint.Str("value"), taint.Str("effect")})
+	}
+	for name, amount := range o.StringMap("status", "allocatable") {
+		if !strings.Contains(name, "/") || len(amount) > 8 {
+			continue
+		}
+		if count, err := resource.ParseQuantity(amount); err == nil {
+			n.Devices[name] = count.Value()
+		}
+	}
+	g.nodes[n.Name] = n
+}
+
+const modulePeermem = "nvidia_peermem"
+
+var watchedModules = []string{"nvidia", modulePeermem, "efa", "ib_uverbs", "rdma_ucm"}
+
+func modulesAmong(loaded func(module string) bool) map[string]bool {
+	modules := map[string]bool{}
+	for _, module := range watchedModules {
+		modules[module] = loaded(module)
+	}
+	return modules
+}
+
+// gatherModules takes Node Feature Discovery's list, and the driver pod's container whose probes
+// test nvidia_peermem.
+func gatherModules(g *gathered, _ string, o manifest.Object) {
+	node, seen := o.Label("nfd.node.kubernetes.io/node-name"), map[string]bool{}
+	if loaded := o.Map("spec", "features", "flags", "kernel.loadedmodule", "elements"); loaded != nil {
+		seen = modulesAmong(func(module string) bool { return loaded[module] != nil })
+	}
+	for _, container := range o.Items("status", "containerStatuses") {
+		if container.Str("name") == "nvidia-peermem-ctr" && container.Bool("started") {
+			node, seen[modulePeermem] = o.Str("spec", "nodeName"), true
+		}
+	}
+	for module, isLoaded := range seen {
+		if g.modules[node] == nil {
+			g.modules[node] = map[string]bool{}
+		}
+		g.modules[node][module] = g.modules[node][module] || isLoaded
+	}
+}
