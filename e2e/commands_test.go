@@ -17,16 +17,18 @@ type command = func(ts *testscript.TestScript, negated bool, args []string)
 
 // commands are described in the package comment.
 var commands = map[string]command{
-	"cluster":    plain(0, useCluster),
-	"registry":   plain(0, startRegistry),
-	"push":       plain(3, push),
-	"tool":       plain(1, linkTools),
-	"exits":      plain(2, exits),
-	"eventually": plain(1, eventually),
-	"expand":     plain(1, expand),
-	"capture":    plain(1, capture),
-	"admin":      program("admin"),
-	"bash":       program("bash"),
+	"cluster":     plain(0, useCluster),
+	"registry":    plain(0, startRegistry),
+	"push":        plain(3, push),
+	"tool":        plain(1, linkTools),
+	"exits":       plain(2, exits),
+	"eventually":  plain(1, eventually),
+	"expand":      plain(1, expand),
+	"capture":     plain(1, capture),
+	"closed-port": plain(1, closedPort),
+	"silent-port": plain(1, silentPort),
+	"admin":       program("admin"),
+	"bash":        program("bash"),
 }
 
 func plain(leastArgs int, do func(*testscript.TestScript, []string)) command {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"flag"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -102,4 +103,24 @@ func linkTools(ts *testscript.TestScript, names []string) {
 	for _, name := range names {
 		ts.Check(lab.LinkTool(scriptOf(ts).t.Context(), name, filepath.Join(ts.Getenv("WORK"), toolsFolder)))
 	}
+}
+
+func listen(ts *testscript.TestScript) net.Listener {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ts.Check(err)
+	ts.Defer(func() { _ = listener.Close() })
+	return listener
+}
+
+func silentPort(ts *testscript.TestScript, args []string) {
+	ts.Setenv(args[0], listen(ts).Addr().String())
+}
+
+// closedPort names the near end of a connection: nothing listens there, and no other server can take it.
+func closedPort(ts *testscript.TestScript, args []string) {
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}}
+	connection, err := dialer.Dial("tcp", listen(ts).Addr().String())
+	ts.Check(err)
+	ts.Defer(func() { _ = connection.Close() })
+	ts.Setenv(args[0], connection.LocalAddr().String())
 }
