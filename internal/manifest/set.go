@@ -84,6 +84,9 @@ func (s *Set) Add(file string, v Value) error {
 	doc := Document{AsObject(v.Data), file, v.Line}
 	items, isArray := v.Data.([]any)
 	if _, hasItems := doc.Object["items"]; hasItems && strings.HasSuffix(doc.Kind(), "List") && doc.Name() == "" {
+		if doc.Get("items") != nil && doc.List("items") == nil {
+			return fmt.Errorf("%s: the items of the %s are no list; start each with a dash", doc.Where(), doc.Kind())
+		}
 		items, isArray = typedItems(doc.Object), true
 	}
 	if isArray {

@@ -85,9 +85,25 @@ func jsonValues(text []byte) ([]Value, bool) {
 		if kjson.Unmarshal(raw, &data) != nil || depthOf(data) > MaxDepth {
 			return nil, false
 		}
-		values = append(values, Value{data, line})
+		values = append(values, Value{withWholeNumbers(data), line})
 	}
 	return values, true
+}
+
+func withWholeNumbers(v any) any {
+	switch v := v.(type) {
+	case map[string]any:
+		for key, child := range v {
+			v[key] = withWholeNumbers(child)
+		}
+	case []any:
+		for i, child := range v {
+			v[i] = withWholeNumbers(child)
+		}
+	case float64:
+		return wholeNumber(v)
+	}
+	return v
 }
 
 func depthOf(v any) int {
@@ -138,8 +154,10 @@ func isSeparator(line []byte) bool {
 
 var (
 	yamlErrorLine = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	// The library counts lines from 1 in its scanner's errors, and from 0 in these, its parser's.
+	countsFromZero = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<document start>)`)
 	// The parser quotes input in some messages, and input may be a Secret's value.
-	quotedInput = regexp.MustCompile("(?s)(`.*`|'.{2,}'|: (map|\\[\\]).*)")
+	quotedInput = regexp.MustCompile("(?s)(`.*`|'.+'|: (map|\\[\\]).*)")
 )
 
 func parseChunk(name string, c chunk) (Value, error) {
@@ -175,8 +193,11 @@ func describeYAMLError(name string, c chunk, err error) error {
 	line, cause := c.line, parts[2]
 	if n, err := strconv.Atoi(parts[1]); err == nil {
 		line += n - 1
+		if countsFromZero.MatchString(cause) {
+			line++
+		}
 	}
-	if !strings.Contains(cause, "expected") {
+	if !strings.HasPrefix(cause, "did not find expected") && !strings.HasPrefix(cause, "could not find expected") {
 		cause = quotedInput.ReplaceAllString(cause, "…")
 	}
 	next := "correct the YAML"
@@ -210,6 +231,9 @@ func toJSON(v any, depth int, budget *int) (any, error) {
 			if !ok {
 				name = fmt.Sprint(key)
 			}
+			if _, twice := converted[name]; twice {
+				return nil, errors.New("a map has one key both with and without quotes")
+			}
 			*budget -= len(name)
 			if converted[name], err = toJSON(child, depth+1, budget); err != nil {
 				return nil, err
@@ -236,10 +260,15 @@ func toJSON(v any, depth int, budget *int) (any, error) {
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			return nil, errors.New("Kubernetes has no .nan or .inf") //nolint:staticcheck // A proper noun.
 		}
-		// kubectl sends 2.0 as 2.
-		if v == math.Trunc(v) && math.Abs(v) < 1<<53 {
-			return int64(v), nil
-		}
+		return wholeNumber(v), nil
 	}
 	return v, nil
+}
+
+// wholeNumber reads 2.0 as 2, which is how kubectl sends it.
+func wholeNumber(n float64) any {
+	if n == math.Trunc(n) && math.Abs(n) < 1<<53 {
+		return int64(n)
+	}
+	return n
 }

@@ -14,19 +14,7 @@ import (
 // Hidden stands in for a secret value.
 const Hidden = "(hidden)"
 
-type patterns struct {
-	word, assignment, login, flag *regexp.Regexp
-}
-
-var compiled = sync.OnceValue(func() patterns {
-	return patterns{
-		word: regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`),
-		assignment: regexp.MustCompile(
-			`([\w.-]+)(\\?["']?[ \t]*[:=][ \t]*)("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[|>][-+]?(?:\r?\n[ \t]+.*)+|[^\r\n]+)`),
-		login: regexp.MustCompile(`(://[^/\s:@]*:)[^\s/]+@`),
-		flag:  regexp.MustCompile(`(--[\w-]+)( +)([^\s-]\S*)`),
-	}
-})
+var word = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`) })
 
 var (
 	secretWords = []string{
@@ -42,6 +30,7 @@ var (
 	referenceWords = []string{
 		"name", "names", "namespace", "ref", "refs", "path", "file", "dir", "url", "endpoint", "kind", "type",
 		"mode", "seconds", "ttl", "enabled", "audience", "key", "items", "optional", "policy", "version", "group",
+		"image", "repository", "tag",
 	}
 	// Controllers select pods by these.
 	publicNames = []string{"pod-template-hash", "controller-revision-hash", "controller.kubernetes.io/hash", "existingSecret"}
@@ -49,6 +38,8 @@ var (
 	secretNames = []string{
 		"kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original", "kapp.k14s.io/original-diff-md5",
 		"objectset.rio.cattle.io/applied", "configDigest", "lastAttemptedConfigDigest",
+		// Charts take values under these.
+		"secrets", "stringData",
 	}
 )
 
@@ -64,16 +55,19 @@ func natureOf(name string) nature {
 	if slices.Contains(secretNames, name) || strings.HasPrefix(name, "checksum/") {
 		return secret
 	}
-	words := compiled().word.FindAllString(name, -1)
-	if len(words) == 0 {
+	words := word().FindAllString(name, -1)
+	// A bare "key" is as secret as what holds it: secret.key is, and secretKeyRef.key is not.
+	if len(words) == 0 || name == "key" {
 		return plain
 	}
-	for i, word := range words {
-		words[i] = strings.ToLower(word)
+	for i := range words {
+		words[i] = strings.ToLower(words[i])
 	}
 	last := len(words) - 1
 	switch {
 	case words[last] == "key" && last > 0 && slices.Contains(keyQualifiers, words[last-1]):
+		return secret
+	case words[last] == "url" && last > 0 && words[last-1] == "webhook":
 		return secret
 	case slices.Contains(referenceWords, words[last]) || slices.Contains(publicNames, name):
 		return reference
@@ -106,47 +100,6 @@ func step(hidden bool, name string) bool {
 func IsFlag(arg any) bool {
 	flag, _ := arg.(string)
 	return strings.HasPrefix(flag, "-") && !strings.ContainsAny(flag, "= ") && Under(flag)
-}
-
-// Text hides the secret parts of a string: a private key, a URL's password, and what follows a
-// secret name in a flag, a properties file or embedded YAML.
-func Text(s string) string {
-	if strings.Contains(s, "PRIVATE KEY-----") {
-		return Hidden
-	}
-	if !strings.ContainsAny(s, ":= ") {
-		return s
-	}
-	p := compiled()
-	s = p.login.ReplaceAllString(s, "${1}"+Hidden+"@")
-	return hideAfterNames(p.flag, hideAfterNames(p.assignment, s))
-}
-
-// hideAfterNames takes a pattern whose groups are a name, a separator and a value.
-func hideAfterNames(pattern *regexp.Regexp, s string) string {
-	const maxMatches = 10_000
-	var out strings.Builder
-	// In embedded YAML, "name: DB_PASSWORD" makes the "value" after it secret.
-	namedSecret := false
-	for range maxMatches {
-		m := pattern.FindStringSubmatchIndex(s)
-		if m == nil {
-			return out.String() + s
-		}
-		name, value := s[m[2]:m[3]], s[m[6]:m[7]]
-		out.WriteString(s[:m[6]])
-		if s = s[m[6]:]; Under(name) && !isHarmless(value) || name == "value" && namedSecret {
-			out.WriteString(Hidden)
-			s = s[len(value):]
-		}
-		first, _, _ := strings.Cut(value, ",")
-		namedSecret = name == "name" && Under(first)
-	}
-	return out.String() + Hidden
-}
-
-func isHarmless(value string) bool {
-	return slices.Contains([]string{"", `""`, "''", "true", "false", "null", "{}", "[]"}, strings.TrimSpace(value))
 }
 
 // Value returns a copy of a JSON value with its secret parts hidden. names lead to the value.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/xml"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/releaseproof/releaseproof/pkg/report"
@@ -42,6 +43,9 @@ type junitOutcome struct {
 func writeJUnit(out *bytes.Buffer, p Page) error {
 	var summary bytes.Buffer
 	writeText(&summary, Page{Verdict: p.Verdict, Title: p.Title, Facts: p.Facts, Tables: p.Tables, Limits: p.Limits, Next: p.Next}, false)
+	if !p.Verdict.Holds() && p.Verdict != "" && !slices.ContainsFunc(p.Checks, func(c report.Check) bool { return !c.Result.Holds() }) {
+		p.Checks = append(p.Checks, report.Check{ID: "verdict", Result: p.Verdict, Message: p.Title})
+	}
 	suite := junitSuite{Name: p.Command, Tests: len(p.Checks), Output: summary.String()}
 	for _, check := range p.Checks {
 		var details bytes.Buffer
@@ -55,12 +59,12 @@ func writeJUnit(out *bytes.Buffer, p Page) error {
 		switch check.Result {
 		case report.Fail:
 			c.Failure, suite.Failures = outcome, suite.Failures+1
-		case report.Blocked:
-			c.Error, suite.Errors = outcome, suite.Errors+1
 		case report.NotRun:
 			c.Skipped, suite.Skipped = outcome, suite.Skipped+1
-		default:
+		case report.Pass, report.Warn:
 			c.Output = check.Message + "\n" + outcome.Text
+		default:
+			c.Error, suite.Errors = outcome, suite.Errors+1
 		}
 		suite.Cases = append(suite.Cases, c)
 	}

@@ -110,6 +110,9 @@ func subjectOf(f report.Finding) string {
 	return Join(": ", f.Cluster, f.Object.String())
 }
 
+// firstOnly keeps a reader from taking one object's repair for the repair of all.
+var firstOnly = Fact{"note", "that is for the first object; -o json has a command for each"}
+
 // groupFindings makes one edit on 300 pods read as one. Findings that a rule passes are counted in
 // a table instead.
 func groupFindings(findings []report.Finding) []Group {
@@ -139,6 +142,8 @@ func groupFindings(findings []report.Finding) []Group {
 				g.Steps = append(g.Steps, Fact{"--allow", f.Allow})
 			}
 			i, index[key], groups = len(groups), len(groups), append(groups, g)
+		} else if steps := groups[i].Steps; f.Command != "" && !slices.Contains(steps, Fact{"run", f.Command}) && !slices.Contains(steps, firstOnly) {
+			groups[i].Steps = append(steps, firstOnly)
 		}
 		if subject := subjectOf(f); subject != "" {
 			groups[i].Subjects = append(groups[i].Subjects, subject)

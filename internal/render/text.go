@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
+	"unicode"
+
+	textwidth "golang.org/x/text/width"
 
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
@@ -73,7 +75,13 @@ func (w textWriter) group(g Group) {
 	w.WriteString("\n")
 	label := Label(g.Result)
 	w.hang(w.paint(label)+"  ", len(label)+2, Join("  ", g.subjectLine(3), "("+Join(", ", g.Check, string(g.Severity))+")"))
-	w.hang("  ", 4, Join(" ", g.Path, g.Message))
+	// A path that is not wrapped can be copied into a search or an allow file.
+	if both := Join(" ", g.Path, g.Message); g.Path == "" || length(both) <= width-2 {
+		w.hangFrom("  ", 2, 2, both)
+	} else {
+		w.hangFrom("  ", 2, 4, g.Path)
+		w.hangFrom("  ", 2, 2, g.Message)
+	}
 	w.facts(4, g.facts(maxTextValue))
 }
 
@@ -127,7 +135,7 @@ func (w textWriter) table(t Table) {
 		longest := slices.MaxFunc(strings.Split(last, " "), func(a, b string) int { return length(a) - length(b) })
 		switch {
 		case indent > width:
-			w.hang("  ", 4, Join("  ", row[:len(widths)]...))
+			w.hangFrom("  ", 2, 4, Join("  ", row[:len(widths)]...))
 			w.hang("      ", 6, last)
 		case indent+length(last) > width && (indent > width-minLastColumn || indent+length(longest) > width):
 			w.WriteString(strings.TrimRight(lead, " ") + "\n")
@@ -145,9 +153,10 @@ func (w textWriter) hang(lead string, indent int, text string) {
 
 func (w textWriter) hangFrom(lead string, leadWidth, indent int, text string) {
 	rest, room := []rune(cut(text, maxTextLine)), width-leadWidth
-	for len(rest) > room {
-		end := breakPoint(rest, room)
-		w.WriteString(lead + strings.TrimRight(string(rest[:end]), " ") + "\n")
+	indent = min(indent, width-minLastColumn)
+	for fit := fitting(rest, room); fit < len(rest); fit = fitting(rest, room) {
+		end := breakPoint(rest, fit)
+		w.WriteString(strings.TrimRight(lead+string(rest[:end]), " ") + "\n")
 		lead, room, rest = strings.Repeat(" ", indent), width-indent, []rune(strings.TrimLeft(string(rest[end:]), " "))
 	}
 	w.WriteString(strings.TrimRight(lead+string(rest), " ") + "\n")
@@ -162,42 +171,35 @@ func breakPoint(text []rune, room int) int {
 			}
 		}
 	}
-	return max(room, 1)
+	return room
 }
 
-// command wraps a shell command so that it can still be pasted: outside quotes, with a backslash.
-func (w textWriter) command(lead, text string) {
-	rest, room := []rune(text), width-length(lead)-2
-	for len(rest) > room+2 {
-		space, bare, quoted := 0, 0, false
-		for i, r := range rest {
-			if i > room && bare > 0 {
-				break
-			}
-			if !quoted && i > 0 && rest[i-1] != '\\' {
-				if bare = i; r == ' ' {
-					space = i
-				}
-			}
-			if r == '\'' && (quoted || i == 0 || rest[i-1] != '\\') {
-				quoted = !quoted
-			}
+// columns is a character's width on a terminal.
+func columns(r rune) int {
+	if r > unicode.MaxLatin1 {
+		if kind := textwidth.LookupRune(r).Kind(); kind == textwidth.EastAsianWide || kind == textwidth.EastAsianFullwidth {
+			return 2
 		}
-		if space > 0 {
-			w.WriteString(lead + string(rest[:space]) + " \\\n")
-			lead, rest = strings.Repeat(" ", 8), rest[space+1:]
-		} else if bare > 0 {
-			// Inside a word, an indent would split it in two.
-			w.WriteString(lead + string(rest[:bare]) + "\\\n")
-			lead, rest = "", rest[bare:]
-		} else {
-			break
-		}
-		room = width - len(lead) - 2
 	}
-	w.WriteString(lead + string(rest) + "\n")
+	return 1
 }
 
-func length(text string) int { return utf8.RuneCountInString(text) }
+// fitting counts the leading characters that fit in so many columns.
+func fitting(text []rune, room int) int {
+	for i, r := range text {
+		if room -= columns(r); room < 0 {
+			return i
+		}
+	}
+	return len(text)
+}
+
+func length(text string) int {
+	total := 0
+	for _, r := range text {
+		total += columns(r)
+	}
+	return total
+}
 
 func pad(text string, n int) string { return text + strings.Repeat(" ", n-length(text)) }
