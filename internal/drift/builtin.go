@@ -58,11 +58,12 @@ var leafShapes = map[reflect.Type]*shape{
 	reflect.TypeFor[metav1.Duration]():      {format: duration},
 	reflect.TypeFor[metav1.Time]():          {format: timestamp},
 	reflect.TypeFor[metav1.MicroTime]():     {format: timestamp},
+	reflect.TypeFor[float64]():              {format: float},
 	reflect.TypeFor[[]byte]():               {format: base64Bytes},
 	reflect.TypeFor[intstr.IntOrString]():   {},
 	reflect.TypeFor[runtime.RawExtension](): {open: true},
 	reflect.TypeFor[apiextensionsv1.JSON](): {open: true},
-	reflect.TypeFor[corev1.ResourceList]():  {elem: &field{shape: &shape{format: milliQuantity}}},
+	reflect.TypeFor[corev1.ResourceList]():  {builtIn: true, elem: &field{shape: &shape{format: milliQuantity}}},
 }
 
 // schemaUnions hold a schema, or a scalar or list in its place.
@@ -144,7 +145,7 @@ func shapeOfType(t reflect.Type) *shape {
 		if shared, ok := sameTables[owner]; ok {
 			owner = shared
 		}
-		s.fields = map[string]*field{}
+		s.fields, s.rewrite = map[string]*field{}, rewrites[owner]
 		for name, declared := range manifest.JSONFields(t) {
 			s.fields[name] = builtInField(owner, name, declared)
 		}

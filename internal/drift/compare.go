@@ -185,26 +185,32 @@ func (w *walk) value(at Path, want, got, byDefault any, f *field, parent *site) 
 }
 
 func (w *walk) maps(at Path, want, got, byDefault manifest.Object, f *field, parent *site) {
-	if f.builtIn && f.fields["serviceAccount"] != nil && f.fields["serviceAccountName"] != nil {
-		want, got = withoutAlias(want), withoutAlias(got)
+	if f.rewrite != nil {
+		want, got = f.rewrite(want), f.rewrite(got)
 	}
 	here := &site{want, parent, w}
 	compare := func(key string) {
 		child, known := f.child(key)
 		wanted, mentioned := want[key]
+		live, held := got[key]
+		if held && live == nil && child.format == base64Bytes && f.builtIn && f.elem != nil {
+			live = "" // Servers have written an empty Secret value as null.
+		}
+		if held && live == nil && !mentioned && child.nullMatters(key) {
+			w.emit(at.then(Step{Field: key}), nil, nil)
+		}
 		fallback := byDefault[key]
 		switch {
-		case fallback != nil || !w.defaults || got[key] == nil:
+		case fallback != nil || !w.defaults || live == nil || child.wholeDefault && wanted != nil:
 		case child.fallback != nil:
 			fallback = child.fallback(here)
 		case mentioned && f.builtIn && f.fields == nil:
-			// The server stores a null label or data value as "".
-			fallback = ""
+			fallback = child.storedNull()
 		}
 		before := len(w.found)
-		w.value(at.then(Step{Field: key}), wanted, got[key], fallback, child, here)
+		w.value(at.then(Step{Field: key}), wanted, live, fallback, child, here)
 		for i := before; i < len(w.found) && !known && w.defaults; i++ {
-			if got[key] == nil && got != nil {
+			if live == nil && got != nil {
 				w.found[i].Note = Pruned
 			} else if wanted == nil && f.builtIn {
 				w.found[i].Note = UnknownField

@@ -37,7 +37,7 @@ func addObjectFields(s *shape) {
 }
 
 func customField(name string, schema *cluster.Schema) *field {
-	f := &field{shape: &shape{format: schemaFormats[schema.Format], open: schema.PreserveUnknown}}
+	f := &field{shape: &shape{format: schemaFormats[schema.Format], open: schema.PreserveUnknown}, wholeDefault: true, nullable: schema.Nullable}
 	for _, suffix := range durationNames {
 		if schema.Type == "string" && strings.HasSuffix(strings.ToLower(name), suffix) {
 			f.format = duration
@@ -53,10 +53,12 @@ func customField(name string, schema *cluster.Schema) *field {
 			element = schema.Values
 		}
 		f.elem, f.emptyIsAbsent = customField("", element), f.fallback == nil
+		// An entry or item counts even when it is empty.
+		f.elem.emptyIsAbsent = false
 	}
 	f.list = listRule{keys: schema.ListKeys, unordered: schema.ListType == "set"}
-	if items := schema.Items; items != nil && schema.ListKeys == nil && items.Properties["name"] != nil {
-		f.list = listRule{keys: []string{"name"}, ordered: true}
+	if items := schema.Items; items != nil && len(schema.ListKeys) == 0 && items.Properties["name"] != nil {
+		f.list = listRule{byName: true}
 	}
 	for key, property := range schema.Properties {
 		if f.fields == nil {

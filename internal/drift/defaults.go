@@ -1,5 +1,7 @@
 package drift
 
+import "github.com/releaseproof/releaseproof/internal/manifest"
+
 // defaults holds what the API server puts where a release is silent, by "GoType.field". The facts
 // are those of Kubernetes' defaults.go files and registry strategies, and the differential test
 // proves them against a real API server. A default may be absent or equal, so one table serves
@@ -14,11 +16,12 @@ var defaults = map[string]fallback{
 	"PodSpec.nodeName":                      onPods(anything),
 	"PodSpec.priority":                      onPods(anything),
 	"PodSpec.preemptionPolicy":              onPods(anything),
-	"PodSpec.resources":                     onPods(podLevelRequests),
+	"PodSpec.resources":                     onPods(podLevelResources),
 
 	"Container.imagePullPolicy":          pullPolicyFor("image"),
 	"Container.terminationMessagePath":   is("/dev/termination-log"),
 	"Container.terminationMessagePolicy": is("File"),
+	"Container.securityContext":          onPods(appArmorFromAnnotation),
 	"ContainerPort.protocol":             is("TCP"),
 	"ContainerPort.hostPort":             hostPort,
 	"ResourceRequirements.requests":      onPods(sibling("limits")),
@@ -30,6 +33,7 @@ var defaults = map[string]fallback{
 	"Probe.failureThreshold":             is(3),
 	"HTTPGetAction.path":                 is("/"),
 	"HTTPGetAction.scheme":               is("HTTP"),
+	"HTTPGetAction.protocol":             onPods(is("HTTP1")),
 	"GRPCAction.service":                 is(""),
 
 	"Volume.emptyDir":                                 emptyDirForBareVolume,
@@ -38,7 +42,6 @@ var defaults = map[string]fallback{
 	"DownwardAPIVolumeSource.defaultMode":             is(0o644),
 	"ProjectedVolumeSource.defaultMode":               is(0o644),
 	"ServiceAccountTokenProjection.expirationSeconds": is(3600),
-	"PodCertificateProjection.maxExpirationSeconds":   is(86400),
 	"HostPathVolumeSource.type":                       is(""),
 	"ImageVolumeSource.pullPolicy":                    pullPolicyFor("reference"),
 	"ISCSIVolumeSource.iscsiInterface":                is("default"),
@@ -67,13 +70,13 @@ var defaults = map[string]fallback{
 	"RollingUpdateDeployment.maxUnavailable": is("25%"),
 	"ReplicaSetSpec.replicas":                is(1),
 	"ReplicationControllerSpec.replicas":     is(1),
-	"ReplicationControllerSpec.selector":     sibling("template", "metadata", "labels"),
+	"ReplicationControllerSpec.selector":     selectorFromTemplate,
 	"ReplicationController.metadata":         labelsFromTemplate,
 
 	"DaemonSetSpec.revisionHistoryLimit":    is(10),
 	"DaemonSetUpdateStrategy.type":          is("RollingUpdate"),
 	"DaemonSetUpdateStrategy.rollingUpdate": present,
-	"RollingUpdateDaemonSet.maxUnavailable": is(1),
+	"RollingUpdateDaemonSet.maxUnavailable": daemonsUnavailable,
 	"RollingUpdateDaemonSet.maxSurge":       is(0),
 
 	"StatefulSetSpec.replicas":                                    is(1),
@@ -127,7 +130,6 @@ var defaults = map[string]fallback{
 
 	"Secret.type":                   is("Opaque"),
 	"Namespace.metadata":            namespaceMetadata,
-	"NamespaceSpec.finalizers":      is([]any{"kubernetes"}),
 	"LimitRangeItem.default":        forContainers("max"),
 	"LimitRangeItem.defaultRequest": forContainers("min", "max", "default"),
 
@@ -137,9 +139,9 @@ var defaults = map[string]fallback{
 	"PersistentVolumeClaimSpec.dataSource":               sibling("dataSourceRef"),
 	"PersistentVolumeClaimSpec.dataSourceRef":            sibling("dataSource"),
 	// These three apply to a StatefulSet's claim templates.
-	"PersistentVolumeClaim.apiVersion": is("v1"),
-	"PersistentVolumeClaim.kind":       is("PersistentVolumeClaim"),
-	"PersistentVolumeClaim.status":     anything,
+	"PersistentVolumeClaim.apiVersion":  is("v1"),
+	"PersistentVolumeClaim.kind":        is("PersistentVolumeClaim"),
+	"PersistentVolumeClaimStatus.phase": is("Pending"),
 
 	"StorageClass.reclaimPolicy":         is("Delete"),
 	"StorageClass.volumeBindingMode":     is("Immediate"),
@@ -150,6 +152,8 @@ var defaults = map[string]fallback{
 	"CSIDriverSpec.seLinuxMount":         is(false),
 	"CSIDriverSpec.fsGroupPolicy":        is("ReadWriteOnceWithFSType"),
 	"CSIDriverSpec.volumeLifecycleModes": is([]any{"Persistent"}),
+
+	"CSIDriverSpec.preventPodSchedulingIfMissing": is(false),
 
 	"RoleRef.apiGroup":               is(rbacGroup),
 	"Subject.apiGroup":               subjectGroup,
@@ -202,4 +206,12 @@ var defaults = map[string]fallback{
 	"DeviceSubRequest.allocationMode":   is("ExactCount"),
 	"DeviceSubRequest.count":            is(1),
 	"DeviceToleration.operator":         is("Equal"),
+	"DeviceTaint.timeAdded":             anything,
+}
+
+// rewrites holds what the server changes or drops in a struct, by Go type. Each applies to both sides.
+var rewrites = map[string]func(manifest.Object) manifest.Object{
+	"PodSpec":       withoutAlias,
+	"ServiceSpec":   withoutUnusedSettings,
+	"NamespaceSpec": withoutOwnFinalizer,
 }

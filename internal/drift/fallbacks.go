@@ -3,8 +3,12 @@ package drift
 import (
 	"maps"
 	"math"
+	"slices"
 	"strings"
 	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	podresource "k8s.io/component-helpers/resource"
 
 	"github.com/releaseproof/releaseproof/internal/manifest"
 )
@@ -82,12 +86,102 @@ func hostPort(s *site) any {
 	return s.want.Get("containerPort")
 }
 
-// podLevelRequests are summed from the containers, for a pod that sets limits of its own.
-func podLevelRequests(s *site) any {
+// podLevelResources are summed from the containers, for a pod that sets resources of its own.
+func podLevelResources(s *site) any {
 	if len(s.want.Map("resources")) == 0 {
 		return nil
 	}
-	return map[string]any{"requests": map[string]any{"cpu": anything(s), "memory": anything(s)}}
+	var pod corev1.Pod
+	sized := manifest.Object{"resources": s.want["resources"], "initContainers": s.want["initContainers"], "containers": s.want["containers"]}
+	if !hasSoundQuantities(sized) || sized.Into(&pod.Spec) != nil {
+		return nil
+	}
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i, container := range containers {
+			requests := corev1.ResourceList{}
+			maps.Copy(requests, container.Resources.Limits)
+			maps.Copy(requests, container.Resources.Requests)
+			containers[i].Resources.Requests = requests
+		}
+	}
+	requests, limits := map[string]any{}, map[string]any{}
+	maps.Copy(requests, s.want.Map("resources", "limits"))
+	for name, sum := range podresource.AggregateContainerRequests(&pod, podresource.PodResourcesOptions{}) {
+		requests[string(name)] = sum.String()
+	}
+	for name, sum := range podresource.AggregateContainerLimits(&pod, podresource.PodResourcesOptions{}) {
+		if request, isSet := pod.Spec.Resources.Requests[name]; isSet && request.Cmp(sum) > 0 {
+			sum = request
+		}
+		limits[string(name)] = sum.String()
+	}
+	return map[string]any{"requests": requests, "limits": limits}
+}
+
+// hasSoundQuantities keeps huge exponents from Kubernetes' arithmetic, which would hang on them.
+func hasSoundQuantities(podSpec manifest.Object) bool {
+	for _, holder := range append(manifest.Containers(podSpec), podSpec) {
+		for _, list := range []string{"requests", "limits"} {
+			for _, amount := range holder.Map("resources", list) {
+				if _, err := ParseQuantity(amount); err != nil && amount != nil {
+					return false
+				}
+			}
+		}
+	}
+	return true
+}
+
+// appArmorFromAnnotation is the field that the server derives from a pod's deprecated annotation.
+func appArmorFromAnnotation(s *site) any {
+	value := s.walk.root.Annotation("container.apparmor.security.beta.kubernetes.io/" + s.want.Str("name"))
+	var profile map[string]any
+	switch name, isLocal := strings.CutPrefix(value, "localhost/"); {
+	case isLocal:
+		profile = map[string]any{"type": "Localhost", "localhostProfile": name}
+	case value == "runtime/default":
+		profile = map[string]any{"type": "RuntimeDefault"}
+	case value == "unconfined":
+		profile = map[string]any{"type": "Unconfined"}
+	default:
+		return nil
+	}
+	return map[string]any{"appArmorProfile": profile}
+}
+
+// daemonsUnavailable is not defaulted under OnDelete, and so is stored as zero.
+func daemonsUnavailable(s *site) any {
+	if s.parent.want.Str("type") == "OnDelete" {
+		return int64(0)
+	}
+	return int64(1)
+}
+
+func selectorFromTemplate(s *site) any {
+	if len(s.want.Map("selector")) > 0 {
+		return nil
+	}
+	return s.want.Get("template", "metadata", "labels")
+}
+
+// withoutUnusedSettings drops what a Service of this type and affinity has no use for.
+func withoutUnusedSettings(spec manifest.Object) manifest.Object {
+	if spec.Str("type") == "ExternalName" {
+		spec = spec.With(nil, "internalTrafficPolicy")
+	}
+	if spec["sessionAffinityConfig"] == nil || spec.Str("sessionAffinity") == "ClientIP" {
+		return spec
+	}
+	return spec.With(nil, "sessionAffinityConfig")
+}
+
+// withoutOwnFinalizer drops the finalizer that the server appends to every namespace's.
+func withoutOwnFinalizer(spec manifest.Object) manifest.Object {
+	finalizers := spec.List("finalizers")
+	if finalizers == nil {
+		return spec
+	}
+	return spec.With(slices.DeleteFunc(slices.Clone(finalizers), func(name any) bool { return name == "kubernetes" }), "finalizers")
 }
 
 func emptyDirForBareVolume(s *site) any {

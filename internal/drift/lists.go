@@ -15,11 +15,11 @@ const maxPairings = 250_000
 func (w *walk) lists(at Path, want, got []any, f *field, parent *site) {
 	rule := f.list
 	// Free-form lists of named items, such as env in Helm values, read better by name.
-	if f.elem == nil && allNamed(want) && allNamed(got) {
+	if (f.elem == nil || rule.byName) && allNamed(want) && allNamed(got) {
 		rule = listRule{keys: []string{"name"}, ordered: true}
 	}
 	switch {
-	case rule.keys != nil:
+	case len(rule.keys) > 0:
 		w.keyed(at, want, got, f.item(), rule, parent)
 	case rule.unordered && len(want)*len(got) <= maxPairings:
 		w.unordered(at, want, got, f.item(), parent)

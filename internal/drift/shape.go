@@ -3,10 +3,13 @@ package drift
 import (
 	"encoding/base64"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/releaseproof/releaseproof/internal/manifest"
 )
 
 // format is a way in which two different spellings mean one value.
@@ -20,6 +23,8 @@ const (
 	duration
 	base64Bytes
 	timestamp
+	// float is a number that the server stores as a float64, such as a CRD's maximum.
+	float
 )
 
 // shape is what a schema says about a value. A nil shape is free-form data, which must be equal.
@@ -32,6 +37,8 @@ type shape struct {
 	builtIn bool
 	// open says that the server keeps fields that the shape does not name.
 	open bool
+	// rewrite does to a struct what the server does to it, beyond filling in defaults.
+	rewrite func(manifest.Object) manifest.Object
 }
 
 // field is a shape in its place.
@@ -43,6 +50,10 @@ type field struct {
 	emptyIsAbsent bool
 	list          listRule
 	fallback      fallback
+	// wholeDefault says that a default map does not fill in one that the release sets.
+	wholeDefault bool
+	// nullable says that the server stores a null, and does not default it.
+	nullable bool
 }
 
 // listRule says how the items of two lists are paired.
@@ -52,9 +63,11 @@ type listRule struct {
 	unordered, ordered bool
 	// expands marks env, where order matters between entries that refer to each other.
 	expands bool
+	// byName pairs items by name, in order, where all of them have one.
+	byName bool
 }
 
-var freeForm = &field{shape: &shape{open: true}}
+var freeForm = &field{shape: &shape{open: true}, nullable: true}
 
 // present returns nil for a value that the server would not store.
 func (f *field) present(v any) any {
@@ -67,12 +80,26 @@ func (f *field) present(v any) any {
 		if f.zeroIsAbsent && (typed == "" || f.format == quantity && typed == "0") {
 			return nil
 		}
-	case int64, bool:
-		if f.zeroIsAbsent && (v == int64(0) || v == false) {
+	case int64, float64, bool:
+		if f.zeroIsAbsent && (v == int64(0) || v == float64(0) || v == false) {
 			return nil
 		}
 	}
 	return v
+}
+
+// storedNull is what the server makes of a null in a map of labels, data or resources.
+func (s *shape) storedNull() any {
+	if s.format == quantity || s.format == milliQuantity {
+		return "0"
+	}
+	return ""
+}
+
+// nullMatters reports whether a null that only the cluster holds does something: it switches off
+// a schema's default, or in free-form data a chart's. Go programs write creationTimestamp as null.
+func (f *field) nullMatters(key string) bool {
+	return f.nullable && (f == freeForm || f.fallback != nil) && key != "creationTimestamp"
 }
 
 // child returns the field under a key, and whether the shape knows that key.
@@ -106,6 +133,8 @@ func (s *shape) same(want, got any) bool {
 	switch s.format {
 	case quantity, milliQuantity:
 		return sameParsed(a, b, s.parseQuantity)
+	case float:
+		return sameParsed(a, b, func(text string) (float64, error) { return strconv.ParseFloat(text, 64) })
 	case duration:
 		return sameParsed(a, b, time.ParseDuration)
 	case base64Bytes:
@@ -128,7 +157,8 @@ func sameNumber(a, b any) bool {
 		a, b = b, a
 	}
 	whole, isWhole := a.(int64)
-	return isWhole && whole < 1<<53 && whole > -(1<<53) && b == float64(whole)
+	rounded := float64(whole)
+	return isWhole && b == rounded && rounded < 1<<63 && int64(rounded) == whole
 }
 
 func sameParsed[T comparable](a, b string, parse func(string) (T, error)) bool {
@@ -145,6 +175,9 @@ func (s *shape) parseQuantity(text string) (string, error) {
 	}
 	if s.format == milliQuantity {
 		q.RoundUp(resource.Milli)
+	}
+	if q.IsZero() {
+		return "0", nil
 	}
 	digits, exponent := q.AsCanonicalBytes(nil)
 	return fmt.Sprintf("%se%d", digits, exponent), nil
