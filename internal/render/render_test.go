@@ -160,3 +160,16 @@ func TestValuesKeepTheirType(t *testing.T) {
 		}
 	}
 }
+
+func TestTextTellsAPassOnce(t *testing.T) {
+	r := report.New("variant-facts check", time.Time{})
+	r.Record("a", "Secret a: exists", report.Finding{Result: report.Pass, Message: "exists"})
+	r.Record("b", "met", report.Finding{Result: report.Pass, Message: "has an exception until May"})
+	r.Record("c", "Secret c: is absent", report.Finding{Result: report.Fail, Message: "is absent", Next: "create c"})
+	got := printed(t, "text", r)
+	for _, text := range []string{"exists", "exception until May", "create c"} {
+		if strings.Count(got, text) != 1 {
+			t.Errorf("want %q once in:\n%s", text, got)
+		}
+	}
+}

@@ -44,6 +44,7 @@ func writeText(out *bytes.Buffer, p Page, color bool) {
 		w.table(checks)
 	}
 	w.tables(p.Tables)
+	p.Groups = slices.DeleteFunc(slices.Clone(p.Groups), p.repeatsItsCheck)
 	for i, g := range p.Groups {
 		if i == maxTextGroups {
 			fmt.Fprintf(w, "\n%s, none more severe; -o json and -o html show all\n", report.Count(len(p.Groups)-i, "more finding"))
@@ -64,6 +65,13 @@ func writeText(out *bytes.Buffer, p Page, color bool) {
 	}
 }
 
+// repeatsItsCheck is true of a passing finding that its check's own line has told already.
+func (p Page) repeatsItsCheck(g Group) bool {
+	return g.Result == report.Pass && len(g.Subjects) <= 1 && g.Path == "" && slices.ContainsFunc(p.Checks, func(c report.Check) bool {
+		return c.ID == g.Check && strings.HasSuffix(c.Message, g.Message)
+	})
+}
+
 func (w textWriter) paint(text string) string {
 	if code := colors[text]; w.color && code != "" {
 		return "\x1b[" + code + "m" + text + "\x1b[0m"
@@ -74,7 +82,11 @@ func (w textWriter) paint(text string) string {
 func (w textWriter) group(g Group) {
 	w.WriteString("\n")
 	label := Label(g.Result)
-	w.hang(w.paint(label)+"  ", len(label)+2, Join("  ", g.subjectLine(3), "("+Join(", ", g.Check, string(g.Severity))+")"))
+	heading := Join(", ", g.Check, string(g.Severity))
+	if len(g.Subjects) > 0 {
+		heading = g.subjectLine(3) + "  (" + heading + ")"
+	}
+	w.hang(w.paint(label)+"  ", len(label)+2, heading)
 	// A path that is not wrapped can be copied into a search or an allow file.
 	if both := Join(" ", g.Path, g.Message); g.Path == "" || length(both) <= width-2 {
 		w.hangFrom("  ", 2, 2, both)
