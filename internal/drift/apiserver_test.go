@@ -24,6 +24,7 @@ func TestAgainstAPIServer(t *testing.T) {
 	s := startAPIServer(t)
 	t.Run("upgrades", s.testUpgrades)
 	t.Run("custom resources", s.testCustomResources)
+	t.Run("managers", s.testManagers)
 	// Last, since it leaves limit ranges and a broken APIService behind.
 	t.Run("built-in kinds", s.testBuiltInKinds)
 }

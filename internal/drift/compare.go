@@ -196,7 +196,7 @@ func (w *walk) maps(at Path, want, got, byDefault manifest.Object, f *field, par
 		if held && live == nil && child.format == base64Bytes && f.builtIn && f.elem != nil {
 			live = "" // Servers have written an empty Secret value as null.
 		}
-		if held && live == nil && !mentioned && child.nullMatters(key) {
+		if held && live == nil && known && !mentioned && child.nullMatters(key) {
 			w.emit(at.then(Step{Field: key}), nil, nil)
 		}
 		fallback := byDefault[key]

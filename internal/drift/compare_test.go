@@ -38,6 +38,7 @@ func TestCompare(t *testing.T) {
 		"init containers swapped": {pod("initContainers: [{name: a}, {name: b}]"), pod("initContainers: [{name: b}, {name: a}]"), "changed spec.initContainers (order)"},
 		"an argument inserted":    {app("args: [a, c]"), app("args: [a, b, c]"), "added " + a + "args[1]"},
 		"an unknown live field":   {pod(""), pod("future: {on1: true}"), "added spec.future.on1 (unknown)"},
+		"an unknown null":         {pod(""), pod("future: null"), ""},
 		"a misspelt field":        {pod("hostPid: true"), pod(""), "removed spec.hostPid (pruned)"},
 		"a newer field changed":   {pod("future: 1"), pod("future: 2"), "changed spec.future"},
 		"embedded YAML":           {core("ConfigMap", `data: {f: "a: {b: 1}\n"}`), core("ConfigMap", `data: {f: "a: {b: 2}\n"}`), "changed data.f.a.b"},

@@ -270,7 +270,7 @@ metadata: {name: change, annotations: {since: "36"}}
 spec:
   reinvocationPolicy: Never
   matchConstraints: {resourceRules: [{apiGroups: [absent.example.test], apiVersions: [v1], resources: [things], operations: [CREATE]}]}
-  mutations: [{patchType: JSONPatch, jsonPatch: {expression: "[]"}}]
+  mutations: [{patchType: JSONPatch, jsonPatch: {expression: "[JSONPatch{op: 'remove', path: '/spec'}]"}}]
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
