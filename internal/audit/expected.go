@@ -48,7 +48,9 @@ func (inv *inventory) isExpected(o manifest.Object) bool {
 		// Leader election: a lease configures nothing and grants nothing.
 		return true
 	case "Secret":
-		return inv.askedFor[id] || o.Label("owner") == "helm" && helmSecretName.MatchString(id.Name)
+		// Under any name, a Secret with this annotation can be a service account's token.
+		return o.Annotation("kubernetes.io/service-account.name") == "" &&
+			(inv.askedFor[id] || o.Label("owner") == "helm" && helmSecretName.MatchString(id.Name))
 	case "PersistentVolumeClaim":
 		id.Name = ordinalSuffix.ReplaceAllString(id.Name, "-N")
 		return inv.askedFor[id]

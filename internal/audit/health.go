@@ -61,9 +61,14 @@ func (r *round) checkHealth() {
 	}
 	findings = append(findings, unread.findings()...)
 	unhealthy := countObjects(findings, report.Fail)
+	running := countObjects(findings, report.Warn)
+	healthy := judged - running - countObjects(findings, report.Blocked)
 	message := outcome(findings,
 		fmt.Sprintf("%d of %s %s not healthy", unhealthy, report.Count(judged, "object"), verb(unhealthy, "is", "are")),
-		fmt.Sprintf("%s %s healthy", report.Count(judged, "object"), verb(judged, "is", "are")))
+		fmt.Sprintf("%s %s healthy", report.Count(healthy, "object"), verb(healthy, "is", "are")))
+	if running > 0 {
+		message += fmt.Sprintf("; %d %s not finished", running, verb(running, "has", "have"))
+	}
 	if silent > 0 {
 		message += fmt.Sprintf("; %d %s no health", silent, verb(silent, "states", "state"))
 	}

@@ -195,28 +195,3 @@ func (inv *inventory) charge(o manifest.Object) string {
 	}
 	return ""
 }
-
-// boundAccount names the first of the release's service accounts that a binding grants a role to.
-func (inv *inventory) boundAccount(binding manifest.Object) string {
-	for _, subject := range binding.Items("subjects") {
-		namespace, name := subject.Str("namespace"), subject.Str("name")
-		switch kind := subject.Str("kind"); {
-		case kind == "Group":
-			if namespace, ok := strings.CutPrefix(name, "system:serviceaccounts:"); ok && inv.owned[namespace] {
-				return "every service account in " + namespace
-			}
-			continue
-		case kind == "User":
-			rest, ok := strings.CutPrefix(name, "system:serviceaccount:")
-			if namespace, name, _ = strings.Cut(rest, ":"); !ok {
-				continue
-			}
-		case namespace == "":
-			namespace = binding.Namespace()
-		}
-		if inv.owned[namespace] || inv.approved.Get(manifest.ID{Kind: "ServiceAccount", Namespace: namespace, Name: name}) != nil {
-			return "its service account " + namespace + "/" + name
-		}
-	}
-	return ""
-}

@@ -104,6 +104,11 @@ func (inv *inventory) byOwner(o manifest.Object) *account {
 		return inv.asChild(o, owner, above)
 	case proper && owner.Namespace() == o.Namespace():
 		return &account{belowStray: true}
+	case isOperator && above.explained && inv.bindsDeclaredAccount(o):
+		return &account{
+			result: report.Blocked, findingType: report.TypeUnexpected, accept: accept,
+			message: "grants a role to a service account of the release, and claims to be a child of " + owner.ID().String(),
+		}
 	case isOperator && above.explained:
 		return &account{
 			explained: true, result: report.Warn, findingType: "not-compared", accept: accept,
@@ -149,10 +154,12 @@ func (inv *inventory) asChild(o, owner manifest.Object, above *account) *account
 	refuse := func(why string) *account { return &account{doubt: "; " + why} }
 	workload := above.workload
 	switch kind := o.Kind(); {
-	case kind == "EndpointSlice" && owner.Kind() == "Service":
-		if why := inv.strangeEndpoint(o); why != "" {
-			return refuse(why)
+	case kind == "EndpointSlice":
+		if address := inv.strangeAddress(o, owner); address != "" {
+			return refuse(fmt.Sprintf("it sends traffic to %s, which is no address of %s", address, owner.ID()))
 		}
+	case kind == "PersistentVolumeClaim" && !inv.isEphemeralClaim(o, owner):
+		return refuse(owner.ID().String() + " has no such ephemeral volume")
 	case kind == "Certificate" && !inv.askedFor[o.ID()] && workload != nil:
 		return refuse("the Ingress that it claims as its owner does not ask for it")
 	case workload == nil:
@@ -164,14 +171,11 @@ func (inv *inventory) asChild(o, owner manifest.Object, above *account) *account
 	return child
 }
 
-// strangeEndpoint finds an address that sends a Service's traffic elsewhere than to its pods.
-func (inv *inventory) strangeEndpoint(slice manifest.Object) string {
-	for _, endpoint := range inv.whole(slice).Items("endpoints") {
-		if ref := endpoint.Map("targetRef"); ref.Kind() != "Pod" || cmp.Or(ref.Str("namespace"), slice.Namespace()) != slice.Namespace() {
-			return fmt.Sprintf("it sends traffic to %v, which is no pod of the Service", endpoint.Get("addresses"))
-		}
-	}
-	return ""
+func (inv *inventory) isEphemeralClaim(claim, pod manifest.Object) bool {
+	pod = inv.whole(pod)
+	return pod == nil || slices.ContainsFunc(pod.Items("spec", "volumes"), func(volume manifest.Object) bool {
+		return volume["ephemeral"] != nil && claim.Name() == pod.Name()+"-"+volume.Str("name")
+	})
 }
 
 func (inv *inventory) asJobOf(cronJob, live, job manifest.Object) *account {

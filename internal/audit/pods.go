@@ -29,9 +29,11 @@ func (r *round) checkPods() {
 		}
 		if c.unread.note(p.err) {
 			// Asking now lets pods be read beside their workloads, and not after them.
-			c.childrenOf(cluster.Pods, p.want)
+			c.controlled(cluster.Pods, p.want.Namespace())
 		} else if p.got != nil {
 			c.follow(drift.Lineage{Want: p.want, Got: p.got})
+		} else if p.want.Name() == "" {
+			c.followGenerated(p.want)
 		}
 	}
 	findings := append(c.findings, c.unread.findings()...)
@@ -41,8 +43,10 @@ func (r *round) checkPods() {
 		fmt.Sprintf("%s %s the release", report.Count(c.pods, "pod"), verb(c.pods, "matches", "match"))), findings...)
 }
 
-func (c *podCheck) childrenOf(kind cluster.Kind, owner manifest.Object) []manifest.Object {
-	want := cluster.All(kind, owner.Namespace())
+// controlled returns a namespace's objects by their controller's UID, which is empty for those with
+// none. Pods that have finished are left out.
+func (c *podCheck) controlled(kind cluster.Kind, namespace string) map[string][]manifest.Object {
+	want := cluster.All(kind, namespace)
 	if c.children[want] == nil {
 		c.children[want] = map[string][]manifest.Object{}
 		if c.options.excludes(resourceOf(c.View, kind)) {
@@ -51,12 +55,44 @@ func (c *podCheck) childrenOf(kind cluster.Kind, owner manifest.Object) []manife
 		objects, err := c.View.Find(want)
 		c.unread.note(err)
 		for _, o := range objects {
-			if uid := o.Controller().Str("uid"); uid != "" && !isFinished(o) {
+			if uid := o.Controller().Str("uid"); kind != cluster.Pods || !isFinished(o) {
 				c.children[want][uid] = append(c.children[want][uid], o)
 			}
 		}
 	}
-	return c.children[want][owner.UID()]
+	return c.children[want]
+}
+
+func (c *podCheck) childrenOf(kind cluster.Kind, owner manifest.Object) []manifest.Object {
+	if children := c.controlled(kind, owner.Namespace()); owner.UID() != "" {
+		return children[owner.UID()]
+	}
+	return nil
+}
+
+// followGenerated follows the workloads whose names the server made from an approved generateName.
+func (c *podCheck) followGenerated(want manifest.Object) {
+	for _, got := range c.controlled(want.GVK(), want.Namespace())[""] {
+		if got.Str("metadata", "generateName") == want.Str("metadata", "generateName") {
+			c.follow(drift.Lineage{Want: want.With(got.Name(), "metadata", "name"), Got: got})
+		}
+	}
+}
+
+func (c *podCheck) followCronJob(from drift.Lineage) {
+	for _, job := range c.childrenOf(cluster.Jobs, from.Got) {
+		// A finished Job is history, unless a pod still runs in its name.
+		if !isFinished(job) || len(c.childrenOf(cluster.Pods, job)) > 0 {
+			c.findings = append(c.findings, c.Job(from, job)...)
+			c.checkPodsOf(from, job, job)
+		}
+	}
+	// Inventory accepts a Job with no owner that equals the template, so its pods count too.
+	for _, job := range c.controlled(cluster.Jobs, from.Got.Namespace())[""] {
+		if c.approved.Get(job.ID()) == nil && len(c.childrenOf(cluster.Pods, job)) > 0 && report.WorstOf(c.Job(from, job)).Holds() {
+			c.checkPodsOf(from, job, job)
+		}
+	}
 }
 
 // isFinished reports whether a pod or Job no longer runs.
@@ -80,10 +116,7 @@ func (c *podCheck) follow(from drift.Lineage) {
 			}
 		}
 	case "CronJob":
-		for _, job := range c.childrenOf(cluster.Jobs, from.Got) {
-			c.findings = append(c.findings, c.Job(from, job)...)
-			c.checkPodsOf(from, job, job)
-		}
+		c.followCronJob(from)
 	case "Job":
 		// The server adds the Job's own labels to its template, and drift has judged them.
 		labels := []string{"spec", "template", "metadata", "labels"}

@@ -37,6 +37,7 @@ func trackingOf(o manifest.Object) []string {
 	add("Flux Kustomization", labels.Str("kustomize.toolkit.fluxcd.io/namespace"), labels.Str("kustomize.toolkit.fluxcd.io/name"))
 	add("Flux HelmRelease", labels.Str("helm.toolkit.fluxcd.io/namespace"), labels.Str("helm.toolkit.fluxcd.io/name"))
 	add("Sveltos profile", "", annotations.Str("projectsveltos.io/owner-name"))
+	add("Argo CD Application", "", labels.Str("argocd.argoproj.io/instance"))
 	add("ApplySet", "", labels.Str("applyset.kubernetes.io/part-of"))
 	add("kapp app", "", labels.Str("kapp.k14s.io/app"))
 	add("ConfigHub space", "", OriginOf(o).SpaceSlug)

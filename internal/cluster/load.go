@@ -150,7 +150,7 @@ func (l loader) listCluster(ctx context.Context, names map[string][]string, ever
 }
 
 func (l loader) loadNamespace(ctx context.Context, namespace string, names []string) error {
-	budget, listed := listFloor+listSlack*len(names), false
+	budget := listFloor + listSlack*len(names)
 	if names[0] == "" {
 		budget, names = 0, names[1:]
 	}
@@ -158,14 +158,21 @@ func (l loader) loadNamespace(ctx context.Context, namespace string, names []str
 		if done, err := l.list(ctx, namespace, budget); done || err != nil {
 			return err
 		}
-		listed = true
 	}
 	denied, err := l.getEach(ctx, namespace, names)
-	if denied && !listed && err == nil {
+	if denied && err == nil && !l.hasListed(namespace) {
 		// RBAC may grant list and withhold get.
 		_, err = l.list(ctx, namespace, 0)
 	}
 	return err
+}
+
+func (l loader) hasListed(namespace string) bool {
+	l.view.mu.RLock()
+	defer l.view.mu.RUnlock()
+	scope := l.base
+	scope.Namespace = namespace
+	return l.view.settled(l.resource, scope)
 }
 
 // fetchSingly is higher for kinds whose unwanted objects are large, or are better left unread.

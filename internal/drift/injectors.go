@@ -15,7 +15,9 @@ type profile struct {
 	containers []string
 	// commands are the only entrypoint overrides that its containers may have.
 	commands [][]string
-	volumes  []string
+	// scripts are all that may follow a command that is a shell.
+	scripts []string
+	volumes []string
 	// env are variables that it adds to the workload's own containers.
 	env []string
 	marks
@@ -58,8 +60,13 @@ var profiles = []profile{
 		name:       "vault",
 		containers: []string{"vault-agent", "vault-agent-init"},
 		commands:   [][]string{{"/bin/sh", "-ec"}},
-		volumes:    []string{"home-init", "home-sidecar", "vault-secrets", "vault-secrets-custom-*", "vault-config", "vault-tls-secrets"},
-		marks:      marks{annotations: []string{"vault.hashicorp.com/agent-inject-status"}},
+		scripts: []string{
+			"echo ${VAULT_CONFIG?} | base64 -d > /home/vault/config.json && vault agent -config=/home/vault/config.json",
+			"touch /home/vault/.vault-token && vault agent -config=/vault/configs/config.hcl",
+			"touch /home/vault/.vault-token && vault agent -config=/vault/configs/config-init.hcl",
+		},
+		volumes: []string{"home-init", "home-sidecar", "vault-secrets", "vault-secrets-custom-*", "vault-config", "vault-tls-secrets"},
+		marks:   marks{annotations: []string{"vault.hashicorp.com/agent-inject-status"}},
 	},
 	{
 		name:    "eks-pod-identity",
@@ -147,7 +154,10 @@ func (p profile) names(s *subject, d Difference) bool {
 
 // couldRun refuses a container that borrows an injector's name and image to run something else.
 func (p profile) couldRun(container manifest.Object) bool {
-	command := container.Strings("command")
+	command, args := container.Strings("command"), container.Strings("args")
+	if p.scripts != nil && len(command) > 0 && (len(args) != 1 || !slices.Contains(p.scripts, args[0])) {
+		return false
+	}
 	return !container.Bool("securityContext", "privileged") &&
 		(len(command) == 0 || slices.ContainsFunc(p.commands, func(known []string) bool { return slices.Equal(known, command) }))
 }

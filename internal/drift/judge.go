@@ -120,7 +120,8 @@ func (s *subject) finding(d Difference, v *verdict) report.Finding {
 		f.Manager, f.Time = Writer(s.got, d.Path)
 	}
 	accept := &allow.Entry{Object: allow.Select(s.got), Paths: []string{f.Path}}
-	if d.Got != nil && reflect.DeepEqual(f.Got, d.Got) {
+	// A removed field is accepted as null, so that the entry does not accept any other value there.
+	if reflect.DeepEqual(f.Got, d.Got) {
 		accept.Values = []any{d.Got}
 	}
 	if v != nil {

@@ -32,7 +32,7 @@ var Rules = []Rule{
 	{"vertical-autoscaler", "A pod's CPU and memory",
 		"The release holds a VerticalPodAutoscaler for its workload, and requests are within those bounds", verticalAutoscaler},
 	{"aggregation", "The rules of a ClusterRole",
-		"The release gives it an aggregationRule, and a ClusterRole that it selects holds the rule. One outside the release blocks, unless it is a default role of Kubernetes", aggregation},
+		"The release gives it an aggregationRule, and holds a ClusterRole that it selects and that has the rule. One that only the cluster holds blocks", aggregation},
 	{"ca-injection", "A caBundle of a webhook, CRD or APIService",
 		"The release's own object carries cert-manager's or OpenShift's injection annotation", caInjection},
 	{"token-secret", "The token, CA and namespace in a Secret",

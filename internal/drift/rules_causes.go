@@ -33,8 +33,7 @@ func Selects(selector, o manifest.Object) bool {
 }
 
 func aggregation(s *subject, d Difference) *verdict {
-	selectors := s.want.Items("aggregationRule", "clusterRoleSelectors")
-	if !s.want.Is(rbacGroup, "ClusterRole") || len(selectors) == 0 || !d.Path.Under("rules", anyItem) {
+	if !d.Path.Under("rules", anyItem) || !s.want.Is(rbacGroup, "ClusterRole") || len(s.want.List("aggregationRule", "clusterRoleSelectors")) == 0 {
 		return nil
 	}
 	// The controller replaces whatever rules the release lists.
@@ -42,34 +41,51 @@ func aggregation(s *subject, d Difference) *verdict {
 	if len(d.Path) == 2 && d.Got == nil || d.Path[1].Index >= len(rules) {
 		return quiet
 	}
-	source := func(roles []manifest.Object) manifest.Object {
-		for _, role := range roles {
-			selected := slices.ContainsFunc(selectors, func(selector manifest.Object) bool { return Selects(selector, role) })
-			if selected && role.Name() != s.want.Name() && slices.ContainsFunc(role.List("rules"), func(rule any) bool {
-				return len(Data(nil, rule, rules[d.Path[1].Index])) == 0
-			}) {
-				return role
-			}
+	rule := rules[d.Path[1].Index]
+	holds := func(role manifest.Object) bool {
+		return slices.ContainsFunc(role.List("rules"), func(held any) bool { return len(Data(nil, held, rule)) == 0 })
+	}
+	for _, role := range aggregatedInto(s.want, s.Approved.OfKind(rbacGroup, "ClusterRole")) {
+		if role.Map("aggregationRule") == nil && holds(role) {
+			return explained("aggregated from the release's ClusterRole " + role.Name())
 		}
-		return nil
 	}
-	role := source(s.Approved.OfKind(rbacGroup, "ClusterRole"))
-	live, err := []manifest.Object(nil), error(nil)
-	if role == nil {
-		live, err = s.View.Find(cluster.All(clusterRoles, ""))
-		role = source(live)
+	live, err := s.View.Find(cluster.All(clusterRoles, ""))
+	for _, role := range aggregatedInto(s.want, live) {
+		if s.Approved.Get(role.ID()) != nil || !holds(role) {
+			continue
+		}
+		// A label such as kubernetes.io/bootstrapping is no evidence: anyone can write it.
+		return &verdict{
+			result: report.Blocked, message: "aggregated from ClusterRole " + role.Name() + ", which the release does not hold",
+			accept: &allow.Entry{Object: allow.Select(s.got), Paths: []string{anyIndex(d.Path)}, Values: []any{d.Got}},
+		}
 	}
-	switch {
-	case role != nil && s.Approved.Get(role.ID()) != nil:
-		return explained("aggregated from the release's ClusterRole " + role.Name())
-	case role != nil && role.Label("kubernetes.io/bootstrapping") == "rbac-defaults":
-		return explained("aggregated from Kubernetes' ClusterRole " + role.Name())
-	case role != nil:
-		return &verdict{result: report.Blocked, message: "aggregated from ClusterRole " + role.Name() + ", which the release does not hold"}
-	case err != nil:
+	if err != nil {
 		return &verdict{result: report.Blocked, message: "may be aggregated, but " + err.Error()}
 	}
 	return nil
+}
+
+// anyIndex spells a rule's path for any position, since the controller orders rules by their source.
+func anyIndex(p Path) string {
+	_, rest, _ := strings.Cut(p.String(), "]")
+	return "rules[*]" + rest
+}
+
+// aggregatedInto returns the roles that a role selects, directly or through other aggregated roles.
+func aggregatedInto(role manifest.Object, roles []manifest.Object) []manifest.Object {
+	found, seen := []manifest.Object{role}, map[string]bool{role.Name(): true}
+	for i := 0; i < len(found); i++ {
+		for _, selector := range found[i].Items("aggregationRule", "clusterRoleSelectors") {
+			for _, candidate := range roles {
+				if !seen[candidate.Name()] && Selects(selector, candidate) {
+					found, seen[candidate.Name()] = append(found, candidate), true
+				}
+			}
+		}
+	}
+	return found[1:]
 }
 
 var caInjectionAnnotations = []string{
@@ -79,7 +95,8 @@ var caInjectionAnnotations = []string{
 
 func caInjection(s *subject, d Difference) *verdict {
 	isBundle := d.Path.Is("webhooks", anyItem, "clientConfig", "caBundle") || d.Path.Is("spec", "caBundle") ||
-		d.Path.Is("spec", "conversion", "webhook", "clientConfig", "caBundle") || d.Path.Is("data", "service-ca.crt")
+		d.Path.Is("spec", "conversion", "webhook", "clientConfig", "caBundle") ||
+		d.Path.Is("data", "service-ca.crt") && s.want.Is("", "ConfigMap")
 	for _, annotation := range caInjectionAnnotations {
 		if value := s.want.Annotation(annotation); isBundle && d.Got != nil && value != "" && value != "false" {
 			return explained("injected, as the release's " + annotation + " asks")
@@ -200,6 +217,7 @@ func autoscaler(s *subject, d Difference) *verdict {
 
 func (s *subject) foreignAutoscaler(replicas int64) *verdict {
 	for _, k := range scalers {
+		// Where autoscalers cannot be listed, the count still differs with no approved cause, and fails.
 		live, _ := s.View.Find(cluster.All(k.kind, s.want.Namespace()))
 		for _, o := range live {
 			low, high := k.bounds(o)

@@ -115,7 +115,7 @@ func openShift(s *subject, d Difference) *verdict {
 	}
 	why := explained("assigned by OpenShift")
 	if s.want.Is("", "ServiceAccount") && (d.Path.Is("secrets", anyItem) || d.Path.Is("imagePullSecrets", anyItem)) {
-		rest, named := strings.CutPrefix(d.Path.Last(), s.want.Name())
+		rest, named := strings.CutPrefix(manifest.AsObject(d.Got).Str("name"), s.want.Name())
 		return why.when(named && (strings.HasPrefix(rest, "-dockercfg-") || strings.HasPrefix(rest, "-token-")))
 	}
 	spec, ok := s.inPodSpec(d)

@@ -1,0 +1,51 @@
+package audit
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/releaseproof/releaseproof/internal/manifest"
+)
+
+// accountsOf returns the service accounts among a binding's subjects, in whichever form they are
+// named. One with no name stands for all in its namespace.
+func accountsOf(binding manifest.Object) []manifest.ID {
+	var accounts []manifest.ID
+	for _, subject := range binding.Items("subjects") {
+		namespace, name, isAccount := subject.Str("namespace"), subject.Str("name"), true
+		switch kind := subject.Str("kind"); {
+		case kind == "Group":
+			namespace, isAccount = strings.CutPrefix(name, "system:serviceaccounts:")
+			name = ""
+		case kind == "User":
+			name, isAccount = strings.CutPrefix(name, "system:serviceaccount:")
+			namespace, name, _ = strings.Cut(name, ":")
+		case namespace == "":
+			namespace = binding.Namespace()
+		}
+		if isAccount {
+			accounts = append(accounts, manifest.ID{Kind: "ServiceAccount", Namespace: namespace, Name: name})
+		}
+	}
+	return accounts
+}
+
+// boundAccount names the first of the release's service accounts that a binding grants a role to.
+func (inv *inventory) boundAccount(binding manifest.Object) string {
+	for _, id := range accountsOf(binding) {
+		switch {
+		case id.Name == "" && inv.owned[id.Namespace]:
+			return "every service account in " + id.Namespace
+		case id.Name != "" && (inv.owned[id.Namespace] || inv.approved.Get(id) != nil):
+			return "its service account " + id.Namespace + "/" + id.Name
+		}
+	}
+	return ""
+}
+
+// bindsDeclaredAccount leaves out the accounts that an operator makes for its own children.
+func (inv *inventory) bindsDeclaredAccount(binding manifest.Object) bool {
+	return slices.ContainsFunc(accountsOf(binding), func(id manifest.ID) bool {
+		return inv.owned[id.Namespace] && (id.Name == "" || id.Name == "default") || inv.approved.Get(id) != nil
+	})
+}
