@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"context"
 	"crypto/x509"
 	"fmt"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/releaseproof/releaseproof/internal/confighub"
 	"github.com/releaseproof/releaseproof/internal/manifest"
 	"github.com/releaseproof/releaseproof/pkg/oci"
 )
@@ -16,6 +18,9 @@ type RegistryFlags struct {
 	env       *Env
 	plainHTTP bool
 	caFile    string
+	// These are made once, so that a command logs in once.
+	hub    *confighub.Client
+	client *oci.Client
 }
 
 // AddRegistryFlags adds the registry flags to a command.
@@ -27,8 +32,14 @@ func AddRegistryFlags(s *Session) *RegistryFlags {
 }
 
 // Client returns a registry client.
-func (f *RegistryFlags) Client() (*oci.Client, error) {
-	options := oci.Options{PlainHTTP: f.plainHTTP, Notice: func(message string) { f.env.Notice("warning: %s", message) }}
+func (f *RegistryFlags) Client(ctx context.Context) (*oci.Client, error) {
+	if f.client != nil {
+		return f.client, nil
+	}
+	f.hub = confighub.New(ctx)
+	options := oci.Options{
+		PlainHTTP: f.plainHTTP, Login: f.hub.Login, Notice: func(message string) { f.env.Notice("warning: %s", message) },
+	}
 	if isTerminal(f.env.Err) {
 		options.Progress = progressBar(f.env)
 	}
@@ -44,7 +55,8 @@ func (f *RegistryFlags) Client() (*oci.Client, error) {
 			return nil, fmt.Errorf("--ca-file %s holds no certificate; pass a PEM file", f.caFile)
 		}
 	}
-	return oci.NewClient(options), nil
+	f.client = oci.NewClient(options)
+	return f.client, nil
 }
 
 // progressBar appears only once a pull has taken a moment, and clears itself.

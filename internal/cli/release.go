@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
+	"github.com/releaseproof/releaseproof/internal/approval"
+	"github.com/releaseproof/releaseproof/internal/config"
 	"github.com/releaseproof/releaseproof/internal/manifest"
 	"github.com/releaseproof/releaseproof/internal/release"
 	"github.com/releaseproof/releaseproof/internal/trust"
@@ -17,68 +20,34 @@ folder of manifests, or "-" for manifests or another command's JSON report on st
 
 Exit codes: 0 pass, 1 fail, 2 no verdict, 3 blocked (something could not be checked).`
 
-// ReleaseFlags say how to reach a release, and whose signature it needs.
+// ReleaseFlags say how to reach a release, and whose signature and approval it needs.
 type ReleaseFlags struct {
 	*RegistryFlags
-	session     *Session
-	keys        []string
-	identity    oci.Identity
-	trustedRoot string
-	bundle      string
+	session   *Session
+	signature config.Signature
+	bundle    string
+	// approvals is nil for a command that asks for no approval.
+	approvals *config.Approvals
+	logs      map[string]*approval.Log
 }
 
 // AddReleaseFlags adds the registry and signature flags to a command.
 func AddReleaseFlags(s *Session) *ReleaseFlags {
-	f := &ReleaseFlags{RegistryFlags: AddRegistryFlags(s), session: s}
+	f := &ReleaseFlags{RegistryFlags: AddRegistryFlags(s), session: s, logs: map[string]*approval.Log{}}
 	flags := s.cmd.Flags()
-	flags.StringArrayVar(&f.keys, "key", nil, "require a signature by this public `key`, or by any of several")
-	flags.StringVar(&f.identity.Subject, "certificate-identity", "", "require a keyless signature by this `identity`")
-	flags.StringVar(&f.identity.SubjectRegexp, "certificate-identity-regexp", "", "the same, as a regular `expression`")
-	flags.StringVar(&f.identity.Issuer, "certificate-oidc-issuer", "", "the `issuer` of that identity")
-	flags.StringVar(&f.identity.IssuerRegexp, "certificate-oidc-issuer-regexp", "", "the same, as a regular `expression`")
-	flags.StringVar(&f.trustedRoot, "trusted-root", "", "a Sigstore trusted_root.json `file`, in place of the public one")
+	flags.StringArrayVar(&f.signature.Keys, "key", nil, "require a signature by this public `key`, or by any of several")
+	flags.StringVar(&f.signature.Identity, "certificate-identity", "", "require a keyless signature by this `identity`")
+	flags.StringVar(&f.signature.IdentityRegexp, "certificate-identity-regexp", "", "that identity, as a `regexp`")
+	flags.StringVar(&f.signature.Issuer, "certificate-oidc-issuer", "", "the `issuer` of that identity")
+	flags.StringVar(&f.signature.IssuerRegexp, "certificate-oidc-issuer-regexp", "", "that issuer, as a `regexp`")
+	flags.StringVar(&f.signature.TrustedRoot, "trusted-root", "", "a Sigstore trusted_root.json `file`, in place of the public one")
 	flags.StringVar(&f.bundle, "bundle", "", "a detached Sigstore bundle `file`, in place of the registry's signatures")
 	return f
 }
 
-// Loader loads the keys, and returns a loader that applies them.
-func (f *ReleaseFlags) Loader(ctx context.Context) (*release.Loader, error) {
-	client, err := f.Client()
-	if err != nil {
-		return nil, err
-	}
-	loader := &release.Loader{Registry: client, Stdin: f.session.In}
-	var trusted oci.Trust
-	if trusted.Keys, err = trust.LoadPublicKeys(ctx, f.keys); err != nil {
-		return nil, err
-	}
-	loader.Inputs.TrustedKeys = trust.Fingerprints(trusted.Keys)
-	if id := f.identity; id != (oci.Identity{}) {
-		trusted.Identities = []oci.Identity{id}
-		loader.Inputs.TrustedIdentities = []string{cmp.Or(id.Subject, id.SubjectRegexp) + " (issuer " + cmp.Or(id.Issuer, id.IssuerRegexp) + ")"}
-	}
-	if len(trusted.Keys)+len(trusted.Identities) == 0 {
-		if f.bundle != "" || f.trustedRoot != "" {
-			return nil, errors.New("--bundle and --trusted-root do not say whom to trust; pass --key, or --certificate-identity and its issuer")
-		}
-		return loader, nil
-	}
-	if trusted.Root, err = f.readText("trusted-root", f.trustedRoot); err != nil {
-		return nil, err
-	}
-	if loader.Bundle, err = f.readText("bundle", f.bundle); err != nil {
-		return nil, err
-	}
-	loader.Verifier, err = oci.NewVerifier(trusted)
-	return loader, err
-}
-
-func (f *ReleaseFlags) readText(role, path string) ([]byte, error) {
-	if path == "" {
-		return nil, nil
-	}
-	data, err := f.session.ReadFile(role, path)
-	return append([]byte{}, manifest.Text(data)...), err
+// AsksForTrust reports whether any flag asks for a release to be signed or approved.
+func (f *ReleaseFlags) AsksForTrust() bool {
+	return f.signature.IsSet() || f.bundle != "" || f.approvals != nil && f.approvals.IsSet()
 }
 
 // Load loads one release.
@@ -90,7 +59,63 @@ func (f *ReleaseFlags) Load(ctx context.Context, argument string) (*release.Rele
 	return loader.Load(ctx, argument)
 }
 
-// AsksForTrust reports whether any flag asks for a release to be signed or approved.
-func (f *ReleaseFlags) AsksForTrust() bool {
-	return len(f.keys) > 0 || f.identity != oci.Identity{} || f.bundle != ""
+// Loader returns the loader for the session's environment.
+func (f *ReleaseFlags) Loader(ctx context.Context) (*release.Loader, error) {
+	return f.LoaderFor(ctx, f.session.Environment)
+}
+
+// LoaderFor loads the keys of an environment, and returns a loader that applies them.
+func (f *ReleaseFlags) LoaderFor(ctx context.Context, environment string) (*release.Loader, error) {
+	settings, err := f.session.Settings(environment)
+	if err != nil {
+		return nil, err
+	}
+	signature := f.signature
+	if settings != nil && settings.IsSet() {
+		// Any trusted key suffices, so a flag could only widen what the reviewed file trusts.
+		if signature.IsSet() || signature.TrustedRoot != "" {
+			return nil, fmt.Errorf("the config file says whose signature %s needs; drop --key, --trusted-root and the certificate flags", environment)
+		}
+		signature = settings.Signature
+	}
+	client, err := f.Client(ctx)
+	if err != nil {
+		return nil, err
+	}
+	loader := release.NewLoader(client, f.session.In)
+	loader.Inputs.Strict = f.session.strict
+	if f.session.Launcher == "cub" {
+		loader.Space = f.hub.Latest
+	}
+	if err := f.applySignature(ctx, loader, signature); err != nil {
+		return nil, err
+	}
+	return loader, f.applyApprovals(ctx, loader, environment, settings)
+}
+
+func (f *ReleaseFlags) applySignature(ctx context.Context, loader *release.Loader, s config.Signature) (err error) {
+	if !s.IsSet() {
+		if f.bundle != "" || s.TrustedRoot != "" {
+			return errors.New("--bundle and --trusted-root do not say whom to trust; pass --key, or --certificate-identity and its issuer")
+		}
+		return nil
+	}
+	var trusted oci.Trust
+	if trusted.Keys, err = trust.LoadPublicKeys(ctx, s.Keys); err != nil {
+		return err
+	}
+	loader.Inputs.TrustedKeys = trust.Fingerprints(trusted.Keys)
+	if s.IsKeyless() {
+		trusted.Identities = []oci.Identity{{Subject: s.Identity, SubjectRegexp: s.IdentityRegexp, Issuer: s.Issuer, IssuerRegexp: s.IssuerRegexp}}
+		loader.Inputs.TrustedIdentities = []string{cmp.Or(s.Identity, s.IdentityRegexp) + " (issuer " + cmp.Or(s.Issuer, s.IssuerRegexp) + ")"}
+	}
+	asText := func(_ string, data []byte) ([]byte, error) { return append([]byte{}, manifest.Text(data)...), nil }
+	if trusted.Root, err = ReadOptional(f.session, "trusted-root", s.TrustedRoot, asText); err != nil {
+		return err
+	}
+	if loader.Bundle, err = ReadOptional(f.session, "bundle", f.bundle, asText); err != nil {
+		return err
+	}
+	loader.Verifier, err = oci.NewVerifier(trusted)
+	return err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/releaseproof/releaseproof/internal/config"
 	"github.com/releaseproof/releaseproof/internal/manifest"
 	"github.com/releaseproof/releaseproof/internal/render"
 	"github.com/releaseproof/releaseproof/internal/trust"
@@ -30,7 +31,9 @@ type Session struct {
 	strict     bool
 	logPath    string
 	signingKey string
+	configPath string
 
+	config  *config.File
 	printer *render.Printer
 	log     *receipt.Writer
 	signer  *trust.Signer
@@ -53,6 +56,7 @@ func Judging(env *Env, cmd *cobra.Command, ownFormats ...string) *Session {
 	flags := cmd.Flags()
 	flags.BoolVar(&s.strict, "strict", false, "turn warnings into failures")
 	flags.StringVar(&s.Environment, "environment", "", "the environment that this is about; it is recorded")
+	flags.StringVar(&s.configPath, "config", "", "take each environment's trust settings from this `file` (or RELEASEPROOF_CONFIG)")
 	flags.StringVar(&s.logPath, "receipts", "", "append a signed receipt to this `log` (or RELEASEPROOF_RECEIPTS)")
 	flags.StringVar(&s.signingKey, "signing-key", "",
 		"the `key` that signs receipts: a file, env://NAME or a KMS URI (or RELEASEPROOF_SIGNING_KEY)")
@@ -83,6 +87,9 @@ func (s *Session) Begin(ctx context.Context, required ...string) (err error) {
 	}
 	s.printer.Color = isTerminal(s.Out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	if err := refuseEmptyFlags(s.cmd); err != nil || s.cmd.Flags().Lookup("receipts") == nil {
+		return err
+	}
+	if s.config, err = ReadOptional(s, "config", cmp.Or(s.configPath, os.Getenv("RELEASEPROOF_CONFIG")), config.Parse); err != nil {
 		return err
 	}
 	s.logPath = cmp.Or(s.logPath, os.Getenv("RELEASEPROOF_RECEIPTS"))
@@ -116,6 +123,41 @@ func (s *Session) ReadFile(role, path string) ([]byte, error) {
 	return data, err
 }
 
+// ReadOptional reads and parses the file that a flag names, and returns the zero value for none.
+func ReadOptional[T any](s *Session, role, path string, parse func(name string, data []byte) (T, error)) (parsed T, err error) {
+	if path == "" {
+		return parsed, nil
+	}
+	data, err := s.ReadFile(role, path)
+	if err != nil {
+		return parsed, err
+	}
+	return parse(path, data)
+}
+
+// Settings returns the config file's settings for an environment, or nil where there is no file.
+func (s *Session) Settings(environment string) (*config.Environment, error) {
+	return s.config.Environment(environment)
+}
+
+// enforce holds a report on a release or a cluster to the config file. A fleet has an environment
+// for each wave, and does that for each cluster itself.
+func (s *Session) enforce(r *report.Report) error {
+	if s.config == nil || r.Rollout != nil || r.Release == nil && r.Cluster == nil || r.Approval != nil {
+		return nil
+	}
+	settings, err := s.Settings(s.Environment)
+	if err != nil {
+		return err
+	}
+	findings, message := settings.Enforce(r), "the settings of "+s.Environment+" hold"
+	if len(findings) > 0 {
+		message, r.Summary, r.Next = strings.TrimSpace(findings[0].Path+" "+findings[0].Message), "", findings[0].Next
+	}
+	r.Record(config.CheckConfig, message, findings...)
+	return nil
+}
+
 // NoteInput records an input's digest under a role, in each report of the session.
 func (s *Session) NoteInput(role, digest string) {
 	s.files = append(s.files, report.File{Role: role, Digest: digest})
@@ -130,6 +172,9 @@ func (s *Session) NewReport() *report.Report {
 
 // Record finishes a report, and appends its receipt where one is asked for.
 func (s *Session) Record(ctx context.Context, r *report.Report) error {
+	if err := s.enforce(r); err != nil {
+		return err
+	}
 	r.Include(&report.Report{Inputs: report.Inputs{Files: s.files}})
 	r.Finish()
 	for i := range r.Findings {

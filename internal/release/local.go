@@ -63,7 +63,7 @@ func (l *Loader) acceptLocal(r *Release, name string, files []oci.File, identity
 func (l *Loader) loadStdin(ctx context.Context, r *Release) error {
 	var data []byte
 	err := errors.New(`standard input can be read only once; pass "-" for one release`)
-	l.stdinTaken.Do(func() { data, err = manifest.ReadAll(stdinName, l.Stdin) })
+	l.stdinTaken.Do(func() { data, err = manifest.ReadAll(stdinName, l.stdin) })
 	if err != nil {
 		return err
 	}

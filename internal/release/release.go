@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -78,11 +79,45 @@ type Loader struct {
 	Approver Approver
 	// Inputs names the trusted keys and files, for each release's checks.
 	Inputs report.Inputs
-	Stdin  io.Reader
+	// Space returns the reference of a ConfigHub space's latest release. Where it is nil, a bare
+	// name is only ever a path.
+	Space func(name string) (string, error)
 	// Pinned says that the caller checks a tag's digest against one that it already has.
 	Pinned bool
 
-	stdinTaken sync.Once
+	stdin      io.Reader
+	stdinTaken *sync.Once
+}
+
+// NewLoader returns a loader that asks for no signature and no approval.
+func NewLoader(registry *oci.Client, stdin io.Reader) *Loader {
+	return &Loader{Registry: registry, stdin: stdin, stdinTaken: &sync.Once{}}
+}
+
+// WithoutApproval returns a loader for releases that need only be authentic, such as a baseline.
+func (l *Loader) WithoutApproval() *Loader {
+	other := *l
+	other.Approver = nil
+	return &other
+}
+
+var spaceSlug = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
+
+// Resolve identifies a release without checking it. A pinned reference needs no registry, so that a
+// release can be named after it is gone.
+func (l *Loader) Resolve(ctx context.Context, argument string) (report.Release, error) {
+	if ref, err := oci.ParseReference(argument); err == nil && ref.Digest != "" && oci.IsReference(argument) {
+		return report.Release{Reference: ref.String(), Tag: ref.Tag, ManifestDigest: ref.Digest}, nil
+	}
+	bare := &Loader{Registry: l.Registry, Space: l.Space, stdin: l.stdin, stdinTaken: l.stdinTaken}
+	r, err := bare.Load(ctx, argument)
+	if err != nil {
+		return report.Release{}, err
+	}
+	if r.Upstream != nil || r.Info.Digest() == "" {
+		return r.Info, fmt.Errorf("%s does not name a verified release; name it by digest", argument)
+	}
+	return r.Info, nil
 }
 
 // Load reads and checks a release. A failed check is no error: it leaves the release not authentic.
@@ -95,13 +130,17 @@ func (l *Loader) Load(ctx context.Context, argument string) (*Release, error) {
 		err = l.loadStdin(ctx, r)
 	case statErr != nil && oci.IsReference(argument):
 		err = l.loadArtifact(ctx, r, argument)
+	case statErr != nil && l.Space != nil && spaceSlug.MatchString(argument):
+		if argument, err = l.Space(argument); err == nil {
+			err = l.loadArtifact(ctx, r, argument)
+		}
 	default:
 		err = l.loadPath(r, argument)
 	}
 	if err != nil || r.Upstream != nil {
 		return r, err
 	}
-	if r.Checks.Verdict() == report.Fail && !r.Authentic() {
+	if !r.Authentic() {
 		return r, nil
 	}
 	return r, l.approve(ctx, r)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/releaseproof/releaseproof/internal/cli"
 	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/internal/record"
 	"github.com/releaseproof/releaseproof/internal/release"
 	"github.com/releaseproof/releaseproof/pkg/oci"
 	"github.com/releaseproof/releaseproof/pkg/report"
@@ -23,8 +24,9 @@ var Plugin = cli.Plugin{Name: "release-pull", New: newPullCommand}
 
 type pullOptions struct {
 	*cli.Session
-	source      *cli.ReleaseFlags
-	dir, layout string
+	source                   *cli.ReleaseFlags
+	dir, layout              string
+	recordPath, bundleDigest string
 }
 
 func newPullCommand(env *cli.Env) *cobra.Command {
@@ -44,12 +46,15 @@ fails a check.
 
   # Carry a release and its signatures across an air gap
   kubectl release-pull oci://registry.example/shop:v2 --key release.pub --layout shop-layout`,
-		Args: cli.Args("RELEASE"),
+		Args: cli.Args("[RELEASE]"),
 	}
 	o := &pullOptions{Session: cli.Judging(env, cmd, "name", "manifests")}
-	o.source = cli.AddReleaseFlags(o.Session)
+	o.source = cli.AddReleaseFlags(o.Session).WithApproval()
 	cmd.Flags().StringVar(&o.dir, "dir", "", "write the files to this `folder`, all or none")
 	cmd.Flags().StringVar(&o.layout, "layout", "", "save the release and its signatures as an OCI layout in this `folder`")
+	cmd.Flags().StringVar(&o.recordPath, "record", "", "check the digests in this BaseVariantRecord `file`; alone, pull what it names")
+	cmd.Flags().StringVar(&o.bundleDigest, "bundle-digest", "", "require this `digest` of the content layer")
+	cmd.AddCommand(newDiffCommand(env), newVetCommand(env))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) }
 	return cmd
 }
@@ -58,7 +63,7 @@ func (o *pullOptions) run(ctx context.Context, args []string) error {
 	if err := o.Begin(ctx); err != nil {
 		return err
 	}
-	pulled, err := o.source.Load(ctx, args[0])
+	pulled, err := o.pull(ctx, args)
 	if err != nil {
 		return err
 	}
@@ -79,6 +84,43 @@ func (o *pullOptions) run(ctx context.Context, args []string) error {
 		}
 	}
 	return o.print(r, pulled)
+}
+
+func (o *pullOptions) pull(ctx context.Context, args []string) (*release.Release, error) {
+	expected, err := cli.ReadOptional(o.Session, "record", o.recordPath, record.Parse)
+	if err != nil {
+		return nil, err
+	}
+	if o.bundleDigest != "" {
+		if o.bundleDigest, err = oci.ParseDigest(o.bundleDigest); err != nil {
+			return nil, fmt.Errorf("--bundle-digest: %w", err)
+		}
+	}
+	switch {
+	case len(args) == 1:
+	case expected == nil:
+		return nil, errors.New("RELEASE is missing; see kubectl release-pull --help")
+	case expected.PinnedReference() == "":
+		return nil, fmt.Errorf("%s names no artifact by digest; name the RELEASE too", o.recordPath)
+	default:
+		args = []string{expected.PinnedReference()}
+	}
+	loader, err := o.source.Loader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	loader.Pinned = expected != nil || o.bundleDigest != ""
+	pulled, err := loader.Load(ctx, args[0])
+	if err != nil || !pulled.Authentic() {
+		return pulled, err
+	}
+	if o.bundleDigest != "" {
+		pulled.ExpectBundle(o.bundleDigest)
+	}
+	if expected != nil {
+		pulled.ExpectRecord(expected)
+	}
+	return pulled, nil
 }
 
 func (o *pullOptions) refuseImpossible(pulled *release.Release) error {

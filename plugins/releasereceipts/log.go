@@ -55,7 +55,7 @@ func (o *logOptions) read(ctx context.Context, argument string, visit func(*rece
 			return r, fmt.Errorf("--head: %w", err)
 		}
 	}
-	client, err := o.registry.Client()
+	client, err := o.registry.Client(ctx)
 	if err != nil {
 		return r, err
 	}
@@ -109,6 +109,8 @@ func (r reading) describe(into *report.Report) {
 		into.Record(checkLog, "the log is empty", report.Finding{
 			Result: report.Blocked, Type: "empty", Message: "the log holds no receipt, so it shows nothing", Next: "check the path",
 		})
+	case len(r.policy.Keys) == 0:
+		into.Record(checkLog, report.Count(r.log.Count, "receipt")+" in an unbroken chain; no signature was checked")
 	default:
 		into.Record(checkLog, report.Count(r.log.Count, "receipt")+", signed by trusted keys, in an unbroken chain")
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/releaseproof/releaseproof/internal/cli"
+	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
 // Plugin is "kubectl release-receipts".
@@ -21,6 +22,12 @@ to the line before. The other plugins append to one with --receipts and --signin
 LOG is a file, "-" for standard input, or the reference that push printed.`,
 		Example: `  # Make a key, and verify a log that was signed with it
   kubectl release-receipts keygen audit
-  kubectl release-receipts verify receipts.jsonl --key audit.pub`,
-	}, newKeygenCommand(env), newVerifyCommand(env))
+  kubectl release-receipts verify receipts.jsonl --key audit.pub
+
+  # Approve a release for production
+  kubectl release-receipts approve oci://registry.example/shop:v2 --environment prod \
+    --reason "change 4711" --receipts approvals.jsonl --signing-key alice.key`,
+	},
+		newKeygenCommand(env), newApprovalCommand(env, report.Approve), newApprovalCommand(env, report.Revoke), newVerifyCommand(env),
+		newListCommand(env), newShowCommand(env), newPushCommand(env), newRequireCommand(env))
 }

@@ -51,7 +51,7 @@ added fields and objects too, and it follows workloads down to their pods. It on
 }
 
 func (o *auditOptions) run(ctx context.Context, args []string) error {
-	if err := o.begin(ctx); err != nil {
+	if err := o.beginOne(ctx); err != nil {
 		return err
 	}
 	if !slices.ContainsFunc(audit.Checks, func(check string) bool { return !slices.Contains(o.audit.Skip, check) }) {

@@ -2,6 +2,7 @@ package rolloutaudit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ type options struct {
 
 func newOptions(env *cli.Env, cmd *cobra.Command, ownFormats ...string) *options {
 	o := &options{Session: cli.Judging(env, cmd, ownFormats...)}
-	o.source, o.cluster = cli.AddReleaseFlags(o.Session), cli.AddClusterFlags(o.Session)
+	o.source, o.cluster = cli.AddReleaseFlags(o.Session).WithApproval(), cli.AddClusterFlags(o.Session)
 	flags := cmd.Flags()
 	flags.StringVar(&o.allowPath, "allow", "", "accept the differences and causes in this `file`")
 	flags.StringSliceVar(&o.audit.OnlyNamespaces, "only-namespace", nil, "look at these `namespaces` alone")
@@ -53,8 +54,8 @@ func (o *options) addCheckFlags(cmd *cobra.Command) {
 	_ = cmd.RegisterFlagCompletionFunc("own-namespace", o.cluster.CompleteNamespaces)
 }
 
-// begin checks the flags and reads the files that they name.
-func (o *options) begin(ctx context.Context) (err error) {
+// begin checks the flags.
+func (o *options) begin(ctx context.Context) error {
 	if err := o.Begin(ctx); err != nil {
 		return err
 	}
@@ -63,16 +64,34 @@ func (o *options) begin(ctx context.Context) (err error) {
 			return fmt.Errorf("--skip %q is no check that can be skipped; %s", check, manifest.Suggest(check, audit.Checks))
 		}
 	}
-	if o.allowPath != "" {
-		data, err := o.ReadFile("allow", o.allowPath)
-		if err != nil {
-			return err
-		}
-		if o.audit.Allow, err = allow.Parse(o.allowPath, data); err != nil {
-			return err
-		}
+	return nil
+}
+
+// forEnvironment returns the loader and the audit's options, with an environment's settings applied.
+func (o *options) forEnvironment(ctx context.Context, environment string) (*release.Loader, audit.Options, error) {
+	settings, err := o.Settings(environment)
+	if err != nil {
+		return nil, o.audit, err
 	}
-	o.loader, err = o.source.Loader(ctx)
+	options, allowPath := o.audit, o.allowPath
+	if settings != nil {
+		if allowPath != "" {
+			return nil, options, errors.New("with a config file, only its own allow file counts; drop --allow")
+		}
+		allowPath = settings.Allow
+	}
+	if options.Allow, err = cli.ReadOptional(o.Session, "allow", allowPath, allow.Parse); err != nil {
+		return nil, options, err
+	}
+	loader, err := o.source.LoaderFor(ctx, environment)
+	return loader, options, err
+}
+
+// beginOne is begin, for a command that is about one environment.
+func (o *options) beginOne(ctx context.Context) (err error) {
+	if err = o.begin(ctx); err == nil {
+		o.loader, o.audit, err = o.forEnvironment(ctx, o.Environment)
+	}
 	return err
 }
 
@@ -93,9 +112,13 @@ func (o *options) resolveImage(ctx context.Context, image string) ([]string, err
 	if err != nil {
 		return nil, err
 	}
+	registry, err := o.source.Client(ctx)
+	if err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, imageLookupTimeout)
 	defer cancel()
-	return o.loader.Registry.ImageDigests(ctx, ref)
+	return registry.ImageDigests(ctx, ref)
 }
 
 // finish records and prints a report, or prints the allow file that would accept its findings.

@@ -27,7 +27,7 @@ type checkOptions struct {
 
 func newCheckOptions(env *cli.Env, cmd *cobra.Command) *checkOptions {
 	o := &checkOptions{Session: cli.Judging(env, cmd)}
-	o.source, o.releases = addFactSource(o.Session, cmd), cli.AddReleaseFlags(o.Session)
+	o.source, o.releases = addFactSource(o.Session, cmd), cli.AddReleaseFlags(o.Session).WithApproval()
 	flags := cmd.Flags()
 	flags.StringVar(&o.release, "release", "", "also check what the objects of this `release` need")
 	flags.StringVar(&o.bindings, "bindings", "", "answer prose requirements with the bindings in this `file`")
@@ -125,15 +125,8 @@ func (o *checkOptions) gather(c *checked, args []string, given preflight.Context
 		}
 		c.requirements.AddRelease(given)
 	}
-	if o.bindings == "" {
-		return nil
-	}
-	data, err := o.ReadFile("bindings", o.bindings)
-	if err != nil {
-		return err
-	}
-	bindings, err := preflight.ParseBindings(o.bindings, data)
-	if err == nil {
+	bindings, err := cli.ReadOptional(o.Session, "bindings", o.bindings, preflight.ParseBindings)
+	if bindings != nil {
 		c.requirements.Bind(bindings)
 	}
 	return err

@@ -28,7 +28,9 @@ Environment.`,
   # Record a cluster's facts, and check against them anywhere
   kubectl variant-facts snapshot -o yaml > prod.yaml
   kubectl variant-facts check record.yaml --from prod.yaml`,
-	}, newCheckCommand(env))
+	},
+		newCheckCommand(env), newSnapshotCommand(env), newDiffCommand(env), newDescribeCommand(env), newInspectCommand(env),
+		newBindingsCommand(env), newResolveCommand(env))
 }
 
 // factSource is the live cluster, or the snapshot that --from names.

@@ -1,0 +1,148 @@
+// Package confighub talks to the user's own ConfigHub server: for its OCI gateway's login, and for
+// its approvals. The token goes to that server and its gateway, and nowhere else.
+package confighub
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/pkg/oci"
+)
+
+const (
+	hostedServer   = "https://hub.confighub.com"
+	hostedGateway  = "oci.hub.confighub.com"
+	requestTimeout = 20 * time.Second
+)
+
+// Client is the user's ConfigHub login. It does nothing until it is asked.
+type Client struct {
+	server  func() string
+	token   func() (string, error)
+	gateway func() (string, error)
+}
+
+// New reads cub's environment when it is first needed. ctx bounds what it then does.
+func New(ctx context.Context) *Client {
+	c := &Client{server: sync.OnceValue(configuredServer), token: sync.OnceValues(func() (string, error) { return fetchToken(ctx) })}
+	c.gateway = sync.OnceValues(func() (string, error) { return c.askGateway(ctx) })
+	return c
+}
+
+// configuredServer takes CUB_SERVER, which cub sets for its plugins, and else cub's own context.
+func configuredServer() string {
+	server := os.Getenv("CUB_SERVER")
+	home, _ := os.UserHomeDir()
+	path := filepath.Join(cmp.Or(os.Getenv("CUB_CONFIG"), filepath.Join(home, ".confighub")), "config.yaml")
+	if data, err := manifest.ReadFile(path); server == "" && err == nil {
+		config, _ := manifest.Single(path, data)
+		for _, context := range config.Items("contexts") {
+			if context.Str("name") == cmp.Or(os.Getenv("CUB_CONTEXT"), config.Str("currentContext")) {
+				server = context.Str("coordinate", "serverURL")
+			}
+		}
+	}
+	return strings.TrimSuffix(strings.TrimRight(cmp.Or(server, hostedServer), "/"), "/api")
+}
+
+func fetchToken(ctx context.Context) (string, error) {
+	if token := os.Getenv("CUB_TOKEN"); token != "" {
+		return strings.TrimSpace(token), nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "cub", "auth", "get-token")
+	cmd.WaitDelay = time.Second
+	out, err := cmd.Output()
+	if token := strings.TrimSpace(string(out)); err == nil && token != "" {
+		return token, nil
+	}
+	return "", errors.New("there is no ConfigHub token: set CUB_TOKEN, or run cub auth login")
+}
+
+func (c *Client) askGateway(ctx context.Context) (string, error) {
+	if c.server() == hostedServer {
+		return hostedGateway, nil
+	}
+	var info struct {
+		OCIHost string
+		OCIPort json.RawMessage
+	}
+	if err := c.get(ctx, "/info", nil, &info); err != nil {
+		return "", err
+	}
+	if info.OCIHost == "" {
+		return "", fmt.Errorf("ConfigHub at %s names no OCI gateway", c.server())
+	}
+	port := strings.Trim(string(info.OCIPort), `"`)
+	if _, _, err := net.SplitHostPort(info.OCIHost); err == nil || port == "" || port == "0" || port == "null" {
+		return info.OCIHost, nil
+	}
+	return net.JoinHostPort(info.OCIHost, port), nil
+}
+
+// Login is an oci.Options.Login that answers for the gateway alone.
+func (c *Client) Login(_ context.Context, host string) (*oci.Credential, error) {
+	if _, err := exec.LookPath("cub"); err != nil && os.Getenv("CUB_TOKEN") == "" {
+		return nil, nil
+	}
+	gateway, err := c.gateway()
+	if err != nil || !strings.EqualFold(strings.TrimSuffix(host, ":443"), strings.TrimSuffix(gateway, ":443")) {
+		return nil, err
+	}
+	token, err := c.token()
+	if err != nil {
+		return nil, err
+	}
+	return &oci.Credential{Username: "token", Password: token}, nil
+}
+
+// Latest returns the reference of a space's newest published release.
+func (c *Client) Latest(space string) (string, error) {
+	gateway, err := c.gateway()
+	return "oci://" + gateway + "/space/" + space + ":latest", err
+}
+
+var noRedirects = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
+func (c *Client) get(ctx context.Context, path string, query url.Values, into any) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, c.server()+"/api"+path, nil)
+	if err != nil {
+		return fmt.Errorf("CUB_SERVER is no URL: %w", err)
+	}
+	req.URL.RawQuery = query.Encode()
+	// The server tells anyone where its gateway is.
+	if token, err := c.token(); err == nil {
+		req.Header.Set("Authorization", "Bearer "+token)
+	} else if path != "/info" {
+		return err
+	}
+	resp, err := noRedirects.Do(req)
+	if err != nil {
+		return fmt.Errorf("ConfigHub at %s is out of reach: %w", c.server(), errors.Unwrap(err))
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("ConfigHub answers %d %s for %s", resp.StatusCode, http.StatusText(resp.StatusCode), path)
+	}
+	body, err := manifest.ReadAll("ConfigHub's answer", resp.Body)
+	if err == nil && json.Unmarshal(body, into) != nil {
+		err = fmt.Errorf("ConfigHub's answer for %s has an unknown shape", path)
+	}
+	return err
+}
