@@ -27,7 +27,7 @@ test-1.37: ## Prove the comparison against Kubernetes 1.37, built from tools/kub
 	RELEASEPROOF_LAB_KUBERNETES=1.37 go test -trimpath -timeout 60m -run TestAgainstAPIServer $(TESTFLAGS) ./internal/drift
 
 lint: ## Run golangci-lint and go vet on all code, tests included
-	linter="$$(go run ./internal/lab/cmd/tool golangci-lint)" && "$$linter" run $(PACKAGES)
+	linter="$$(go run ./internal/lab/cmd/tool golangci-lint)" && "$$linter" run --allow-serial-runners $(PACKAGES)
 	go vet $(PACKAGES)
 
 demo: build ## Take a release from registry to receipts, on a throwaway cluster

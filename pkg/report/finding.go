@@ -18,9 +18,17 @@ const (
 	Fail    Result = "fail"
 )
 
-func (r Result) rank() int {
-	return slices.Index([]Result{NotRun, Pass, Warn, Blocked, Fail}, r)
+var results = []Result{NotRun, Pass, Warn, Blocked, Fail}
+
+// known reads a result that this version does not know, as from another's report, as Blocked.
+func (r Result) known() Result {
+	if slices.Contains(results, r) {
+		return r
+	}
+	return Blocked
 }
+
+func (r Result) rank() int { return slices.Index(results, r.known()) }
 
 // Holds reports whether the result lets a pipeline go on.
 func (r Result) Holds() bool { return r == Pass || r == Warn || r == NotRun }
@@ -28,9 +36,9 @@ func (r Result) Holds() bool { return r == Pass || r == Warn || r == NotRun }
 // Worst returns the worse of two results.
 func Worst(a, b Result) Result {
 	if b.rank() > a.rank() {
-		return b
+		return b.known()
 	}
-	return a
+	return a.known()
 }
 
 // Severity says how much harm a change can do.
