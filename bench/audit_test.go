@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
 	"github.com/releaseproof/releaseproof/internal/lab"
@@ -172,7 +173,7 @@ func (r *auditRig) send(method, apiVersion, path, body string) error {
 func (r *auditRig) bareLists(b *testing.B) time.Duration {
 	times := make([]time.Duration, 7)
 	for i := range times {
-		r.admin.CloseIdleConnections()
+		utilnet.CloseIdleConnectionsFor(r.admin.Transport)
 		start := time.Now()
 		var group errgroup.Group
 		for _, k := range auditKinds {

@@ -25,7 +25,7 @@ func TestAnEntryThatIsUnclearIsRefused(t *testing.T) {
 		"object: {kind: Pod}" + why:                                   "either paths or a presence",
 		"object: {kind: Pod}, presence: missing, values: [1]" + why:   "values need paths",
 		"object: {kind: Pod}, presence: extra" + why:                  "unexpected or missing",
-		"object: {kind: Pod, nmae: web}, paths: [spec]" + why:         "nmae",
+		"object: {kind: Pod, label: web}, paths: [spec]" + why:        "label",
 		"autoscaler: {kind: ScaledObject}" + why:                      "maxReplicas",
 		"children: {owner: Cluster}" + why:                            "child kind",
 		"injector: {profile: istoi}" + why:                            "istio",

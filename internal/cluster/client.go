@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/rest"
 )
@@ -75,6 +76,9 @@ func (t readOnly) RoundTrip(req *http.Request) (*http.Response, error) {
 	return t.next.RoundTrip(req)
 }
 
+// WrappedRoundTripper lets Close reach the connections.
+func (t readOnly) WrappedRoundTripper() http.RoundTripper { return t.next }
+
 // Observe starts a view with fresh discovery. It holds no objects until they are loaded.
 func (c *Client) Observe(ctx context.Context) (*View, error) {
 	info := Info{Context: c.name, ObservedAt: time.Now().UTC().Truncate(time.Second)}
@@ -117,4 +121,4 @@ func (c *Client) outOfReach(err error) error {
 }
 
 // Close drops the client's idle connections.
-func (c *Client) Close() { c.http.CloseIdleConnections() }
+func (c *Client) Close() { utilnet.CloseIdleConnectionsFor(c.http.Transport) }

@@ -129,7 +129,7 @@ func controllerFinalizer(s *subject, d Difference) *verdict {
 
 // leftoverPullPolicy is for an upgrade from :latest to a version, or back: the server derives the
 // policy once, and keeps it. Never is not derived, so it fails.
-func leftoverPullPolicy(s *subject, d Difference) *verdict {
+func leftoverPullPolicy(_ *subject, d Difference) *verdict {
 	if d.Note != DefaultReplaced || d.Path.Last() != "imagePullPolicy" || !slices.Contains([]any{"Always", "IfNotPresent"}, d.Got) {
 		return nil
 	}
