@@ -1,4 +1,4 @@
-// Package expr evaluates users' own checks, written in CEL.
+// Package expr evaluates the expressions that users write: CEL, and AICR's constraints.
 package expr
 
 import (

@@ -20,7 +20,7 @@ var aicrKeys = []string{"platform", "accelerator", "operatingSystem"}
 type variant struct {
 	service, accelerator, os, storageClass string
 	selector                               map[string]string
-	peermem                                facts.Need
+	peermem                                facts.Peermem
 }
 
 // The ids of a variant's structured facts, where no prose stands for them.
@@ -37,7 +37,7 @@ var builtInBindings = map[string]struct {
 	checks func(variant) []facts.Check
 }{
 	"sha256:1171328721b832205f46220416064f5e235e62d99df03b7edbd0fc006497942d": {"", variant.argoCD},
-	"sha256:c3ee305e18f82e7f697ff54c13b00d610222c50f5f8d476fd4367279e8a6b9fc": {idSourceVariant, variant.sourceVariant},
+	"sha256:c3ee305e18f82e7f697ff54c13b00d610222c50f5f8d476fd4367279e8a6b9fc": {idSourceVariant, variant.wholeSourceVariant},
 	"sha256:f35e63e6b4c43c3a567331476e665d52446ea89cffc7c74542829f7d8ba76976": {idStorageClass, variant.storage},
 	"sha256:86f3107a9b6ae5ffd3df7fe6e4885de686d8db60bc5f857ab9c8fb9c27db5e92": {idPlacement, variant.placement},
 	"sha256:c9205f9a112ae0905e2dfd3344df6ea735e700a5d20ad677c0cef957d7c5580b": {"", variant.fabric},
@@ -59,6 +59,14 @@ func (v variant) sourceVariant() []facts.Check {
 		}})
 	}
 	return checks
+}
+
+// wholeSourceVariant answers prose that names all three, so it answers nothing with fewer.
+func (v variant) wholeSourceVariant() []facts.Check {
+	if v.service == "" || v.accelerator == "" || v.os == "" {
+		return nil
+	}
+	return v.sourceVariant()
 }
 
 func (v variant) storage() []facts.Check {
@@ -89,6 +97,8 @@ func (list *Requirements) bindAICR(r *record.Record, context Context) {
 	}
 	v := variant{service: text("platform"), accelerator: text("accelerator"), os: text("operatingSystem"), peermem: peermemNeed(context.Release)}
 	if r.Spec.Source.Type == "aicr" {
+		fixed := func(key string) string { return specific(r.Spec.Inputs.Fixed(key)) }
+		v.service, v.accelerator, v.os = cmp.Or(v.service, fixed("service")), cmp.Or(v.accelerator, fixed("accelerator")), cmp.Or(v.os, fixed("os"))
 		v.storageClass = r.Spec.Inputs.Fixed("storageClass")
 	}
 	for pair := range strings.SplitSeq(r.Spec.Inputs.Fixed("acceleratedNodeSelector"), ",") {
@@ -102,8 +112,12 @@ func (list *Requirements) bindAICR(r *record.Record, context Context) {
 	structured := map[string][]facts.Check{idSourceVariant: v.sourceVariant(), idStorageClass: v.storage(), idPlacement: v.placement()}
 	for i, requirement := range *list {
 		if binding, bound := builtInBindings[requirement.WordingDigest()]; bound {
-			(*list)[i].Checks = append(requirement.Checks, binding.checks(v)...)
-			delete(structured, binding.covers)
+			if checks := binding.checks(v); len(checks) > 0 {
+				(*list)[i].Checks = append(requirement.Checks, checks...)
+				delete(structured, binding.covers)
+			} else {
+				(*list)[i].Unanswerable = "the record's declared facts and build-time inputs do not say what to look for"
+			}
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(structured)) {
@@ -123,20 +137,30 @@ func specific(criterion string) string {
 }
 
 // peermemNeed reads whether the release has the GPU operator's driver.rdma.enabled, in a
-// ClusterPolicy or in Helm values.
-func peermemNeed(release *manifest.Set) facts.Need {
+// ClusterPolicy or in Helm values. Values that it keeps elsewhere may enable it unseen.
+func peermemNeed(release *manifest.Set) facts.Peermem {
 	if release == nil {
-		return facts.Wanted
+		return facts.PeermemWanted
 	}
-	need := facts.Observed
+	var settings []string
+	elsewhere := false
 	for _, doc := range release.Objects {
 		visitMaps(map[string]any(doc.Object), func(m manifest.Object) {
-			if m.Bool("driver", "rdma", "enabled") || m.Str("name") == "driver.rdma.enabled" && m.Str("value") == "true" {
-				need = facts.Required
+			if enabled := m.Get("driver", "rdma", "enabled"); enabled != nil {
+				settings = append(settings, fmt.Sprint(enabled))
+			} else if m.Str("name") == "driver.rdma.enabled" {
+				settings = append(settings, fmt.Sprint(m["value"]))
 			}
+			elsewhere = elsewhere || len(m.List("valueFiles"))+len(m.List("valuesFrom")) > 0
 		})
 	}
-	return need
+	switch {
+	case slices.Contains(settings, "true"):
+		return facts.PeermemRequired
+	case elsewhere && len(settings) == 0:
+		return facts.PeermemWanted
+	}
+	return facts.PeermemObserved
 }
 
 // visitMaps visits every map in a value, and in the Helm values that it embeds as text.
@@ -171,8 +195,10 @@ type recipe struct {
 		OS          string `json:"os"`
 	} `json:"criteria"`
 	Constraints []recipeConstraint `json:"constraints"`
-	Validation  map[string]struct {
-		Constraints []recipeConstraint `json:"constraints"`
+	Validation  struct {
+		Readiness struct {
+			Constraints []recipeConstraint `json:"constraints"`
+		} `json:"readiness"`
 	} `json:"validation"`
 }
 
@@ -183,7 +209,7 @@ func fromRecipe(name string, doc manifest.Object) (Requirements, error) {
 		return nil, err
 	}
 	var list Requirements
-	for _, c := range slices.Concat(r.Constraints, r.Validation["readiness"].Constraints) {
+	for _, c := range slices.Concat(r.Constraints, r.Validation.Readiness.Constraints) {
 		check := facts.Check{Constraint: &facts.Constraint{Name: c.Name, Value: string(c.Value)}, Optional: c.Severity == "warning"}
 		list.add(cmp.Or(c.Name, "constraint"), c.Name+" "+string(c.Value), check).Remedy = c.Remediation
 	}
@@ -191,8 +217,11 @@ func fromRecipe(name string, doc manifest.Object) (Requirements, error) {
 	if checks := v.sourceVariant(); len(checks) > 0 {
 		list.add("criteria", strings.Join([]string{v.service, v.accelerator, v.os}, " "), checks...)
 	}
-	for _, phase := range slices.Sorted(maps.Keys(r.Validation)) {
-		if phase != "readiness" {
+	if len(list) == 0 {
+		return nil, fmt.Errorf("%s has neither criteria nor constraints, so it is cut short; generate the recipe again", name)
+	}
+	for _, phase := range slices.Sorted(maps.Keys(doc.Map("validation"))) {
+		if phase != "readiness" && doc.Map("validation", phase) != nil {
 			list.add("validation."+phase, phase).NotRun = fmt.Sprintf("it runs after the install; aicr validate --phase %s answers it", phase)
 		}
 	}

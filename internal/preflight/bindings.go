@@ -2,8 +2,10 @@ package preflight
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/releaseproof/releaseproof/internal/manifest"
@@ -77,19 +79,23 @@ func (b *Binding) validate() (err error) {
 }
 
 // Bind applies a file's bindings. Their checks add to what is typed already, and never replace it.
-func (list Requirements) Bind(file *Bindings) {
+// It returns the ids that name no requirement.
+func (list Requirements) Bind(file *Bindings) (unused []string) {
 	for _, b := range file.Bindings {
 		r := list.find(b.ID)
-		switch {
-		case r == nil:
-		case r.WordingDigest() != b.WordingDigest && len(r.Checks) == 0:
-			r.Unanswerable = "its wording has changed since its binding was written"
-		case r.WordingDigest() == b.WordingDigest:
-			if r.Checks, r.Exception = append(r.Checks, b.Checks...), b.Exception; len(b.Checks) > 0 {
+		if r == nil {
+			unused = append(unused, b.ID)
+			continue
+		}
+		if r.WordingDigest() == b.WordingDigest {
+			if r.Checks, r.Exception = append(r.Checks, b.Checks...), cmp.Or(b.Exception, r.Exception); len(b.Checks) > 0 {
 				r.Unanswerable = ""
 			}
 		}
+		// A file may bind one id for several records, each with its own wording.
+		r.Reworded = !slices.ContainsFunc(file.Bindings, func(b Binding) bool { return b.ID == r.ID && b.WordingDigest == r.WordingDigest() })
 	}
+	return unused
 }
 
 // Starter returns a bindings file with an empty binding for each requirement that nothing answers,

@@ -1,11 +1,12 @@
 package preflight
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,8 +72,12 @@ func objectStore(d declared) Requirement {
 	r := Requirement{ID: d.Name, Limit: "Of an object store, the API shows its Service and credentials. Its bucket and login were not tried."}
 	if d.ServiceName != "" {
 		service := object("Service", d.Namespace, d.ServiceName)
-		_, port, _ := net.SplitHostPort(d.Endpoint)
-		service.Object.Port, _ = strconv.ParseInt(port, 10, 64)
+		if _, host, hasScheme := strings.Cut(d.Endpoint, "//"); hasScheme {
+			d.Endpoint = host
+		}
+		if endpoint, err := url.Parse("//" + d.Endpoint); err == nil {
+			service.Object.Port, _ = strconv.ParseInt(endpoint.Port(), 10, 64)
+		}
 		r.Checks = append(r.Checks, service)
 	}
 	if c := d.CredentialsSecret; c.Name != "" {
@@ -87,11 +92,17 @@ func objectStore(d declared) Requirement {
 func FromRecord(r *record.Record, context Context) Requirements {
 	var list Requirements
 	for _, item := range r.Spec.Lifecycle.Requirements.Items {
-		added := list.add(cmp.Or(item.ID, item.Detail), item.Detail)
-		if item.Type == record.LifecycleAction {
-			added.NotRun = "a lifecycle action; " + answerTo(item)
-		} else if item.Type != record.TargetFact {
-			added.Unanswerable = fmt.Sprintf("its type, %q, is an unknown kind of requirement", item.Type)
+		id := cmp.Or(item.ID, item.Detail, "unnamed")
+		isNew := list.find(id) == nil
+		switch added := list.addProse(id, item.Detail); item.Type {
+		case record.LifecycleAction:
+			if isNew {
+				added.NotRun = "a lifecycle action; " + answerTo(item)
+			}
+		case record.TargetFact:
+			added.NotRun = ""
+		default:
+			added.NotRun, added.Unanswerable = "", fmt.Sprintf("its type, %q, is an unknown kind of requirement", item.Type)
 		}
 	}
 	targetFacts := r.Spec.Lifecycle.TargetFacts
@@ -102,9 +113,13 @@ func FromRecord(r *record.Record, context Context) Requirements {
 		}
 	}
 	for _, input := range r.Spec.Inputs.InstallTime {
-		_, repeated := targetFacts.Declared[input.Type]
+		declared, repeated := targetFacts.Declared[input.Type]
+		var details struct{ Name string }
+		if json.Unmarshal(input.Details, &details) == nil && details.Name != "" {
+			repeated = bytes.Contains(declared, []byte(strconv.Quote(details.Name)))
+		}
 		if input.Category == record.TargetFact {
-			list.add(input.Name, input.Purpose)
+			list.addProse(cmp.Or(input.Name, input.Purpose, "unnamed"), input.Purpose).NotRun = ""
 		} else if strings.HasPrefix(input.Type, "required") && !repeated && (input.Required == nil || *input.Required) {
 			list.addDeclared(input.Type, input.Details, namespace)
 		}
@@ -131,9 +146,10 @@ func (list *Requirements) addDeclared(key string, raw json.RawMessage, namespace
 	}
 	items := make([]declared, 1)
 	if shapes[key] == nil || json.Unmarshal(raw, &items[0]) != nil && json.Unmarshal(raw, &items) != nil {
-		// Other keys may be mere remarks.
 		if strings.HasPrefix(key, "required") {
 			list.add(key, string(raw)).Unanswerable = key + " is an unknown kind of requirement, or has an unknown shape"
+		} else if list.find(key) == nil {
+			list.add(key, string(raw)).NotRun = "an unknown key among the declared facts, taken for a remark"
 		}
 		return
 	}
@@ -152,9 +168,9 @@ func (list *Requirements) addDeclared(key string, raw json.RawMessage, namespace
 // actionCommands says, by a word of an action's id, which command answers it.
 var actionCommands = []struct{ word, command string }{
 	{"inspection", "kubectl variant-facts snapshot and diff answer it"},
-	{"validation", "kubectl variant-facts check answers it, given the AICR recipe"},
-	{"match", "the target facts of kubectl variant-facts check answer it"},
-	{"prerequisite", "the target facts of kubectl variant-facts check answer it"},
+	{"validation", "kubectl variant-facts check, given the AICR recipe, answers it"},
+	{"match", "kubectl variant-facts check answers it, by the target facts above"},
+	{"prerequisite", "kubectl variant-facts check answers it, by the target facts above"},
 	{"downstream", "kubectl rollout-audit --rendered answers it after delivery"},
 }
 

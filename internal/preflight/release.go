@@ -16,24 +16,30 @@ import (
 var clusterScoped = []string{
 	"Namespace", "PersistentVolume", "CustomResourceDefinition", "APIService", "StorageClass", "IngressClass", "CSIDriver",
 	"RuntimeClass", "PriorityClass", "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration",
-	"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "FlowSchema", "PriorityLevelConfiguration",
+	"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding",
+	"FlowSchema", "PriorityLevelConfiguration", "DeviceClass", "VolumeAttributesClass", "GatewayClass",
 }
 
 // needs gathers what a release's objects need, and the release does not bring.
 type needs struct {
 	list    *Requirements
 	brought map[string]bool
+	// secretMakers holds the namespaces where a Job of the release may create Secrets.
+	secretMakers map[string]bool
 }
 
 func key(kind, namespace, name string) string { return path.Join(kind, namespace, name) }
 
 // AddRelease adds the requirements of a release's own objects.
 func (list *Requirements) AddRelease(context Context) {
-	n := needs{list, map[string]bool{}}
+	n := needs{list: list, brought: map[string]bool{}}
 	var objects []manifest.Object
 	for _, doc := range context.Release.Objects {
 		o := doc.Object
-		if slices.Contains(clusterScoped, o.Kind()) || strings.HasPrefix(o.Kind(), "Cluster") {
+		if strings.HasPrefix(o.Annotation("helm.sh/hook"), "test") {
+			continue
+		}
+		if slices.Contains(clusterScoped, o.Kind()) || strings.HasPrefix(o.Kind(), "Cluster") && o.Kind() != "Cluster" {
 			o = o.With(nil, "metadata", "namespace")
 		} else if o.Namespace() == "" && drift.BuiltInType(o.GVK()) != nil {
 			o = o.With(context.Namespace, "metadata", "namespace")
@@ -41,6 +47,7 @@ func (list *Requirements) AddRelease(context Context) {
 		objects = append(objects, o)
 		n.bring(o, cmp.Or(o.Namespace(), context.Namespace))
 	}
+	n.secretMakers = secretMakers(objects)
 	for _, o := range objects {
 		if api := path.Join(o.APIVersion(), o.Kind()); !n.brought[api] && !n.brought[o.APIVersion()] {
 			n.brought[api] = true
@@ -68,11 +75,42 @@ func (n needs) bring(o manifest.Object, namespace string) {
 		}
 	case "APIService":
 		n.brought[path.Join(o.Str("spec", "group"), o.Str("spec", "version"))] = true
-	case "StorageClass":
-		if o.Annotation("storageclass.kubernetes.io/is-default-class") == "true" {
-			n.brought["StorageClass"] = true
+	case "StorageClass", "IngressClass":
+		if o.Annotation(strings.ToLower(o.Kind())+".kubernetes.io/is-default-class") == "true" {
+			n.brought[o.Kind()] = true
+		}
+	case "PersistentVolume":
+		// A claim binds to a static volume by the class's name alone.
+		if class := o.Str("spec", "storageClassName"); class != "" {
+			n.brought[key("StorageClass", "", class)] = true
 		}
 	}
+}
+
+// secretMakers finds the Jobs whose Role lets them create Secrets. Charts make passwords and webhook
+// certificates that way, so such a Secret's absence before the install is no proof of a fault.
+func secretMakers(objects []manifest.Object) map[string]bool {
+	roles, accounts, namespaces := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, o := range objects {
+		for _, rule := range o.Items("rules") {
+			if slices.Contains(rule.Strings("resources"), "secrets") && slices.Contains(rule.Strings("verbs"), "create") {
+				roles[key(o.Kind(), o.Namespace(), o.Name())] = true
+			}
+		}
+	}
+	for _, o := range objects {
+		if o.Kind() == "RoleBinding" && roles[key(o.Str("roleRef", "kind"), o.Namespace(), o.Str("roleRef", "name"))] {
+			for _, subject := range o.Items("subjects") {
+				accounts[key(subject.Str("kind"), o.Namespace(), subject.Str("name"))] = true
+			}
+		}
+	}
+	for _, o := range objects {
+		if o.Is("batch", "Job") && accounts[key("ServiceAccount", o.Namespace(), o.PodSpec().Str("serviceAccountName"))] {
+			namespaces[o.Namespace()] = true
+		}
+	}
+	return namespaces
 }
 
 func (n needs) need(kind, namespace, name string, optional bool, keys ...string) {
@@ -82,6 +120,9 @@ func (n needs) need(kind, namespace, name string, optional bool, keys ...string)
 		return
 	}
 	r := n.list.add(id, id+" exists")
+	if kind == "Secret" && n.secretMakers[namespace] {
+		optional, r.Remedy = true, "create Secret "+namespace+"/"+name+", unless the release's own Job does"
+	}
 	if len(r.Checks) == 0 {
 		r.Checks = []facts.Check{object(kind, namespace, name)}
 		r.Checks[0].Optional = optional
@@ -103,6 +144,9 @@ func (n needs) needClasses(o manifest.Object) {
 	}
 	for _, claim := range claims {
 		class, named := claim.Get("spec", "storageClassName").(string)
+		if older := claim.Annotation("volume.beta.kubernetes.io/storage-class"); older != "" {
+			class, named = older, true
+		}
 		switch {
 		case claim.Str("spec", "volumeName") != "":
 		case named:
@@ -113,7 +157,13 @@ func (n needs) needClasses(o manifest.Object) {
 		}
 	}
 	if o.Is("networking.k8s.io", "Ingress") {
-		n.need("IngressClass", "", o.Str("spec", "ingressClassName"), false)
+		class := o.Str("spec", "ingressClassName")
+		n.need("IngressClass", "", class, false)
+		// Some controllers take an Ingress of no class, so this only warns.
+		if class+o.Annotation("kubernetes.io/ingress.class") == "" && !n.brought["IngressClass"] {
+			n.brought["IngressClass"] = true
+			n.list.add("default-ingress-class", "a default IngressClass exists", object("IngressClass", "", "")).Checks[0].Optional = true
+		}
 		for _, tls := range o.Items("spec", "tls") {
 			n.need("Secret", o.Namespace(), tls.Str("secretName"), true)
 		}
@@ -165,6 +215,9 @@ func (n needs) needExistingSecrets(o manifest.Object, fallback string) {
 		namespace := cmp.Or(chart.Str("releaseNamespace"), chart.Str("destination", "namespace"), chart.Str("targetNamespace"), o.Namespace(), fallback)
 		visitMaps(map[string]any(chart), func(m manifest.Object) {
 			n.need("Secret", namespace, cmp.Or(m.Str("existingSecret"), m.Str("existingSecret", "name"), m.Str("existingSecretName")), true)
+			if parameter := "." + m.Str("name"); strings.HasSuffix(parameter, ".existingSecret") {
+				n.need("Secret", namespace, m.Str("value"), true)
+			}
 		})
 	}
 }

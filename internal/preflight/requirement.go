@@ -24,7 +24,9 @@ type Requirement struct {
 	NotRun string
 	// Unanswerable says why nothing here can check it, short of a binding.
 	Unanswerable string
-	Exception    *Exception
+	// Reworded is set where the bindings for its id were all written for another wording.
+	Reworded  bool
+	Exception *Exception
 	// Remedy replaces the checks' own next step.
 	Remedy string
 	// Limit says what the checks do not show.
@@ -33,8 +35,10 @@ type Requirement struct {
 
 // WordingDigest is blind to how a sentence is wrapped, and to nothing else.
 func (r Requirement) WordingDigest() string {
-	return report.DigestOf([]byte(strings.Join(strings.Fields(r.Wording), " ")))
+	return report.DigestOf([]byte(oneLine(r.Wording)))
 }
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // Requirements keeps requirements in order, one for each id.
 type Requirements []Requirement
@@ -56,6 +60,15 @@ func (list *Requirements) add(id, wording string, checks ...facts.Check) *Requir
 	return r
 }
 
+// addProse keeps every wording of an id, so that a binding for one does not answer another.
+func (list *Requirements) addProse(id, wording string) *Requirement {
+	r := list.add(id, wording)
+	if !strings.Contains(oneLine(r.Wording), oneLine(wording)) {
+		r.Wording += " " + wording
+	}
+	return r
+}
+
 // Checks returns every typed check, for collecting only the facts that they need.
 func (list Requirements) Checks() []facts.Check {
 	// With no check at all, everything would be collected.
@@ -66,35 +79,59 @@ func (list Requirements) Checks() []facts.Check {
 	return all
 }
 
-// Judge records a check for each requirement.
+// Judge records a check for each requirement, those that are judged first.
 func (list Requirements) Judge(into *report.Report, snapshot *facts.Snapshot, options facts.Options, now time.Time) {
 	for _, r := range list {
-		if r.NotRun != "" && len(r.Checks) == 0 {
-			into.RecordAs(r.ID, report.NotRun, r.NotRun)
+		if r.isNoFact() {
 			continue
 		}
 		findings := r.evaluate(snapshot, options)
 		r.except(findings, now)
-		worst := findings[0]
+		result := report.WorstOf(findings)
+		// What the release has yet to supply is not shown to hold by the part that is there.
+		if result == report.Pass && slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Result == report.NotRun }) {
+			result = report.NotRun
+		}
+		into.RecordAs(r.ID, result, tell(findings, result))
 		for _, f := range findings {
-			if report.Worst(worst.Result, f.Result) != worst.Result {
-				worst = f
-			}
+			f.Check = r.ID
+			into.Findings = append(into.Findings, f)
 		}
-		subject := worst.Path
-		if worst.Object.Kind != "" {
-			subject = strings.TrimSpace(worst.Object.String() + ": " + worst.Path)
-		}
-		message := strings.TrimSpace(subject + " " + worst.Message)
-		if worst.Result == report.Pass && len(findings) > 1 {
-			message = fmt.Sprintf("%d facts hold", len(slices.DeleteFunc(slices.Clone(findings), func(f report.Finding) bool { return f.Result != report.Pass })))
-		}
-		into.RecordAs(r.ID, report.NotRun, message, findings...)
 		if r.Limit != "" {
 			into.Limit(r.Limit)
 		}
 	}
+	for _, r := range list {
+		if r.isNoFact() {
+			into.RecordAs(r.ID, report.NotRun, r.NotRun)
+		}
+	}
 }
+
+func (r Requirement) isNoFact() bool { return r.NotRun != "" && len(r.Checks) == 0 }
+
+// tell puts the findings of a result into a line, which names each subject once.
+func tell(findings []report.Finding, result report.Result) string {
+	const mostTold = 4
+	var told []string
+	var last report.Object
+	for _, f := range findings {
+		if f.Result != result {
+			continue
+		}
+		text := strings.TrimSpace(f.Path + " " + f.Message)
+		if f.Object.Kind != "" && f.Object != last {
+			text = f.Object.String() + ": " + text
+		}
+		told, last = append(told, text), f.Object
+	}
+	if len(told) > mostTold {
+		return fmt.Sprintf("%s; and %d more", told[0], len(told)-1)
+	}
+	return strings.Join(told, "; ")
+}
+
+const typeUnbound = "unbound"
 
 func (r Requirement) evaluate(snapshot *facts.Snapshot, options facts.Options) []report.Finding {
 	var findings []report.Finding
@@ -106,12 +143,20 @@ func (r Requirement) evaluate(snapshot *facts.Snapshot, options facts.Options) [
 			findings[i].Next = r.Remedy
 		}
 	}
-	if len(findings) == 0 || r.Unanswerable != "" {
-		findings = append(findings, report.Finding{
-			Result: report.Blocked, Type: "unbound", Want: r.Wording,
-			Message: cmp.Or(r.Unanswerable, "it is prose, and no binding answers this wording"),
-			Next:    "write a binding: kubectl variant-facts bindings prints a starter file for --bindings",
-		})
+	f := report.Finding{
+		Result: report.Blocked, Type: typeUnbound, Want: r.Wording, Message: cmp.Or(r.Unanswerable, "it is prose, and no binding answers this wording"),
+		Next: "write a binding for " + r.ID + ": kubectl variant-facts bindings prints a starter file for --bindings",
+	}
+	if r.Reworded {
+		f.Message = "its wording has changed since its binding was written, so that binding is not applied"
+		f.Next = "read the new wording of " + r.ID + ", and if its binding still fits, set wordingDigest to " + r.WordingDigest()
+	}
+	switch {
+	case len(findings) == 0 || r.Unanswerable != "":
+		return append(findings, f)
+	case r.Reworded:
+		f.Result, f.Type = report.Warn, "reworded"
+		return append(findings, f)
 	}
 	return findings
 }
@@ -121,14 +166,14 @@ func (r Requirement) except(findings []report.Finding, now time.Time) {
 	for i := range findings {
 		f := &findings[i]
 		switch {
-		case r.Exception == nil, f.Result != report.Fail && f.Type != "unbound":
+		case r.Exception == nil, f.Result != report.Fail && f.Type != typeUnbound:
 		case r.Exception.Expires.Passed(now):
 			f.Message += fmt.Sprintf("; its exception expired on %s", r.Exception.Expires)
 		default:
-			if f.Type == "unbound" {
+			if f.Type == typeUnbound {
 				f.Message = "it is not checked"
 			}
-			f.Result, f.Next = report.Warn, "meet the requirement before the exception expires"
+			f.Result, f.Next = report.Warn, "meet "+r.ID+" before its exception expires"
 			f.Message += fmt.Sprintf("; excepted until %s: %s", r.Exception.Expires, r.Exception.Reason)
 		}
 	}

@@ -63,7 +63,7 @@ func declaredOrigin(component string, spec, status manifest.Object) Origin {
 		return ""
 	}
 	defaults := holodeckComponents[component]
-	o := Origin{Name: strings.Replace(spec.Str("name"), "crio", "cri-o", 1), Source: cmp.Or(spec.Str("source"), defaults.source)}
+	o := Origin{Name: strings.Replace(spec.Str("name"), "crio", "cri-o", 1), Source: cmp.Or(spec.Str("source"), status.Str("source"), defaults.source)}
 	details := spec.Map(o.Source)
 	o.Version = cmp.Or(text(details, "version"), text(status, "version"))
 	o.Branch = cmp.Or(text(details, "branch"), text(details, "track"), text(status, "branch"))

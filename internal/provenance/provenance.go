@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/releaseproof/releaseproof/internal/expr"
 	"github.com/releaseproof/releaseproof/pkg/facts"
 )
 
@@ -129,15 +130,17 @@ func observe(component string, f facts.Facts) map[Origin][]facts.Node {
 	if clusterWide.Version != "" {
 		seen[clusterWide] = nil
 	}
+	operatorDriver := f.ImageTag(facts.RoleNVIDIADriver) != ""
 	for _, n := range f.Nodes {
 		runtime, runtimeVersion, _ := strings.Cut(n.Runtime, "://")
 		o := map[string]Origin{
 			Driver: {Version: n.Driver()}, Runtime: observedVersion(runtime, runtimeVersion), Kubernetes: observedVersion("kubelet", n.Kubelet),
 		}[component]
-		if component == Driver && f.ImageTag(facts.RoleNVIDIADriver) != "" {
+		if component == Driver && o.Version != "" && operatorDriver {
 			o.Source = "gpu-operator"
 		}
-		if o.Version != "" && (component != Kubernetes || o.Version != f.KubernetesVersion) {
+		// A GPU node that shows no driver must not hide behind those that do.
+		if o.Version != "" && (component != Kubernetes || o.Version != f.KubernetesVersion) || component == Driver && n.HasGPU() {
 			seen[o] = append(seen[o], n)
 		}
 	}
@@ -156,21 +159,28 @@ func Describe(f facts.Facts, declared map[string]Origin) []Entry {
 			entry := merge(o, declared[component])
 			entry.Component, entry.Nodes = component, len(seen[o])
 			for _, n := range seen[o] {
-				if len(seen) > 1 && !slices.Contains(entry.NodeGroups, groupOf(n)) {
+				if len(seen) > 1 {
 					entry.NodeGroups = append(entry.NodeGroups, groupOf(n))
 				}
 			}
+			slices.Sort(entry.NodeGroups)
+			entry.NodeGroups = slices.Compact(entry.NodeGroups)
 			entries = append(entries, entry)
 		}
 	}
 	return entries
 }
 
+func contradicts(observed, declared Origin) bool {
+	differ := func(a, b string, same func(a, b string) bool) bool { return a != "" && b != "" && !same(a, b) }
+	sameCommit := func(a, b string) bool { return strings.HasPrefix(a, b) || strings.HasPrefix(b, a) }
+	return differ(observed.Version, declared.PinnedVersion(), expr.SameVersion) || differ(observed.Commit, declared.Commit, sameCommit) ||
+		differ(observed.Name, declared.Name, strings.EqualFold) || differ(observed.Source, declared.Source, strings.EqualFold)
+}
+
 func merge(observed, declared Origin) Entry {
 	e := Entry{Origin: observed, Basis: map[string]Basis{}}
-	pinned := declared.PinnedVersion()
-	if observed.Version != "" && pinned != "" && !facts.SameVersion(observed.Version, pinned) ||
-		observed.Name != "" && declared.Name != "" && observed.Name != declared.Name {
+	if contradicts(observed, declared) {
 		// The declared source and commit are those of something else than what runs.
 		contradicted := declared
 		e.Disagrees, declared = &contradicted, Origin{}

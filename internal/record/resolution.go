@@ -141,6 +141,9 @@ func (r *Record) Resolve(recordPath string, destination Destination, checks []re
 		}
 		res.Spec.Routes = append(res.Spec.Routes, route.resolved(10*(len(res.Spec.Routes)+1)))
 	}
+	if configuration.Digest == "" {
+		res.Status.Unresolved = append(res.Status.Unresolved, "the record has no configuration digest, so this is bound to no configuration")
+	}
 	switch {
 	case blocked:
 		res.Status.Decision = "blocked"
@@ -176,6 +179,9 @@ func ParseResolution(name string, data []byte) (*Resolution, error) {
 	if doc.Kind() != KindResolution {
 		return nil, manifest.WrongKind(name, doc, KindResolution)
 	}
+	if doc.Map("spec", "configuration") == nil || doc.Map("spec", "destination") == nil {
+		return nil, fmt.Errorf("%s lacks spec.configuration or spec.destination, so it is cut short; save the original again", name)
+	}
 	var res Resolution
 	return &res, manifest.Decode(name, doc, &res)
 }
@@ -192,20 +198,22 @@ func (res *Resolution) Staleness(earlier *Resolution) []report.Finding {
 		}
 	}
 	digest := func(what, path, before, now string) {
+		if before == "" {
+			findings = append(findings, report.Finding{
+				Result: report.Blocked, Type: "unbound", Path: path,
+				Message: "is absent, so whether the " + what + " has changed cannot be told", Next: "resolve again, to bind it to that digest",
+			})
+			return
+		}
 		changed(what, path, before, now, NormalDigest(before) == NormalDigest(now))
 	}
 	was, is := earlier.Spec, res.Spec
 	digest("configuration", "spec.configuration.digest", was.Configuration.Digest, is.Configuration.Digest)
-	digest("configuration", "spec.configuration.baseRevisionDigest", was.Configuration.BaseRevisionDigest, is.Configuration.BaseRevisionDigest)
+	changed("configuration", "spec.configuration.baseRevisionDigest", was.Configuration.BaseRevisionDigest, is.Configuration.BaseRevisionDigest,
+		NormalDigest(was.Configuration.BaseRevisionDigest) == NormalDigest(is.Configuration.BaseRevisionDigest))
 	changed("destination", "spec.destination.name", was.Destination.Name, is.Destination.Name, was.Destination.Name == is.Destination.Name)
 	changed("runtime", "spec.destination.deliveryRuntime", was.Destination.DeliveryRuntime, is.Destination.DeliveryRuntime,
 		SameRuntime(was.Destination.DeliveryRuntime, is.Destination.DeliveryRuntime))
-	if was.Destination.FactsDigest == "" {
-		return append(findings, report.Finding{
-			Result: report.Blocked, Type: "unbound", Path: "spec.destination.factsDigest",
-			Message: "is absent, so whether the destination has changed cannot be told", Next: "resolve again, to bind it to the facts",
-		})
-	}
 	digest("destination", "spec.destination.factsDigest", was.Destination.FactsDigest, is.Destination.FactsDigest)
 	return findings
 }

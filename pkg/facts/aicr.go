@@ -14,7 +14,9 @@ func fromAICR(name string, doc manifest.Object) (*Snapshot, error) {
 	for _, measurement := range doc.Items("measurements") {
 		for _, subtype := range measurement.Items("subtypes") {
 			for key, value := range subtype.Map("data") {
-				measured[measurement.Str("type")+"."+subtype.Str("subtype")+"."+key] = fmt.Sprint(cmp.Or(scalar(value), any("")))
+				if value != nil {
+					measured[measurement.Str("type")+"."+subtype.Str("subtype")+"."+key] = fmt.Sprint(value)
+				}
 			}
 		}
 	}
@@ -22,20 +24,12 @@ func fromAICR(name string, doc manifest.Object) (*Snapshot, error) {
 		return nil, fmt.Errorf("%s holds no measurements; take the snapshot again", name)
 	}
 	s := &Snapshot{
-		APIVersion: report.APIVersion, Kind: Kind, RecordedAt: doc.Time("metadata", "timestamp"),
+		APIVersion: report.APIVersion, Kind: kindSnapshot, RecordedAt: doc.Time("metadata", "timestamp"),
 		Cluster: report.Cluster{Version: measured[serverVersion]},
 		Facts:   Facts{KubernetesVersion: measured[serverVersion], Measurements: measured, Covers: []string{}},
 	}
 	s.Digest = s.Facts.digest()
 	return s, nil
-}
-
-func scalar(v any) any {
-	switch v.(type) {
-	case map[string]any, []any:
-		return fmt.Sprint(v)
-	}
-	return v
 }
 
 // sampledNode is the one node that an AICR snapshot measured, as far as it tells.

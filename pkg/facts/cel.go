@@ -1,12 +1,13 @@
 package facts
 
 import (
-	"encoding/json"
+	"maps"
+	"reflect"
 	"slices"
-
-	kjson "k8s.io/apimachinery/pkg/util/json"
+	"time"
 
 	"github.com/releaseproof/releaseproof/internal/expr"
+	"github.com/releaseproof/releaseproof/internal/manifest"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
@@ -24,12 +25,7 @@ func celKinds() map[string]string {
 }
 
 func (c celCheck) compile() (*expr.Predicate, error) {
-	var variables []string
-	for name := range celKinds() {
-		variables = append(variables, name)
-	}
-	slices.Sort(variables)
-	return expr.Compile(string(c), variables...)
+	return expr.Compile(string(c), slices.Sorted(maps.Keys(celKinds()))...)
 }
 
 func (c celCheck) validate() error {
@@ -60,23 +56,52 @@ func (c celCheck) answer(s *Snapshot, _ Options) []report.Finding {
 		if why := s.Facts.gap(part{kind: kind}); kind != "" && why != "" {
 			return unknown(f, why)
 		}
+		if name == "measurements" && s.Facts.Measurements == nil {
+			f.Result, f.Message, f.Next = report.Blocked, "needs AICR's measurements", nextAICR
+			return []report.Finding{f}
+		}
 		value, fixed := map[string]any{
 			"apis": s.Facts.APIs, "kubernetesVersion": s.Facts.KubernetesVersion, "measurements": s.Facts.Measurements,
-			"nodes": append([]Node{}, s.Facts.Nodes...),
+			"nodes": s.Facts.Nodes,
 		}[name]
 		if !fixed {
-			value = slices.DeleteFunc(append([]Object{}, s.Facts.Objects...), func(o Object) bool { return o.Kind != kind })
+			value = slices.DeleteFunc(slices.Clone(s.Facts.Objects), func(o Object) bool { return o.Kind != kind })
 		}
-		encoded, _ := json.Marshal(value)
-		var generic any
-		_ = kjson.Unmarshal(encoded, &generic)
-		variables[name] = generic
+		variables[name] = celValue(reflect.ValueOf(value))
 	}
 	holds, err := predicate.Holds(variables)
 	if err != nil {
-		f.Result, f.Message, f.Next = report.Blocked, "cannot be evaluated: "+err.Error(), "correct the expression; has() and .? guard absent fields"
+		f.Result, f.Message, f.Next = report.Blocked, "cannot be evaluated: "+err.Error(), "correct the expression; .? and the in operator guard absent keys"
 		return []report.Finding{f}
 	}
 	f.Got = holds
 	return []report.Finding{judged(f, holds, "is true", "is false")}
+}
+
+// celValue is a fact as JSON has it, but with empty fields kept: n.unschedulable must be false, and
+// no error.
+func celValue(v reflect.Value) any {
+	switch v.Kind() {
+	case reflect.Pointer:
+		if v.IsNil() {
+			return nil
+		}
+		return celValue(v.Elem())
+	case reflect.Slice:
+		items := make([]any, v.Len())
+		for i := range items {
+			items[i] = celValue(v.Index(i))
+		}
+		return items
+	case reflect.Struct:
+		if t, isTime := v.Interface().(time.Time); isTime {
+			return t
+		}
+		fields := map[string]any{}
+		for name, field := range manifest.JSONFields(v.Type()) {
+			fields[name] = celValue(v.FieldByIndex(field.Index))
+		}
+		return fields
+	}
+	return v.Interface()
 }

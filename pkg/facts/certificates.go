@@ -12,31 +12,37 @@ import (
 
 // certificates holds the parsed certificates of Secrets, by namespace and name, while a snapshot is
 // made. Only what they say is recorded.
-type certificates map[string]map[string][]*x509.Certificate
+type certificates map[string]map[string]secretCertificates
+
+// secretCertificates are those under tls.crt, the leaf first, and those under ca.crt.
+type secretCertificates struct{ own, authorities []*x509.Certificate }
 
 const maxChain = 16
 
-func (c certificates) add(at part, secret manifest.Object) {
-	var chain []*x509.Certificate
-	for _, key := range []string{"tls.crt", "ca.crt"} {
-		data, _ := base64.StdEncoding.DecodeString(secret.Str("data", key))
-		for block, rest := pem.Decode(data); block != nil && len(chain) < maxChain; block, rest = pem.Decode(rest) {
-			if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
-				chain = append(chain, certificate)
-			}
+func parseCertificates(encoded string) []*x509.Certificate {
+	var parsed []*x509.Certificate
+	data, _ := base64.StdEncoding.DecodeString(encoded)
+	for block, rest := pem.Decode(data); block != nil && len(parsed) < maxChain; block, rest = pem.Decode(rest) {
+		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
+			parsed = append(parsed, certificate)
 		}
 	}
-	if len(chain) == 0 {
+	return parsed
+}
+
+func (c certificates) add(at part, secret manifest.Object) {
+	held := secretCertificates{parseCertificates(secret.Str("data", "tls.crt")), parseCertificates(secret.Str("data", "ca.crt"))}
+	if held.own == nil && held.authorities == nil {
 		return
 	}
 	if c[at.namespace] == nil {
-		c[at.namespace] = map[string][]*x509.Certificate{}
+		c[at.namespace] = map[string]secretCertificates{}
 	}
-	c[at.namespace][at.name] = chain
+	c[at.namespace][at.name] = held
 }
 
 func (c certificates) describe(at part) *Certificate {
-	chain := c[at.namespace][at.name]
+	chain := c[at.namespace][at.name].own
 	if at.kind != kindSecret || chain == nil {
 		return nil
 	}
@@ -46,7 +52,12 @@ func (c certificates) describe(at part) *Certificate {
 	for linked < len(chain) && signs(chain[linked], chain[linked-1]) {
 		linked++
 	}
-	for name, authorities := range c[at.namespace] {
+	for name, held := range c[at.namespace] {
+		// Beside a tls.crt, ca.crt is that certificate's issuer, and not the CA that the Secret stands for.
+		authorities := held.own
+		if authorities == nil {
+			authorities = held.authorities
+		}
 		if slices.ContainsFunc(authorities, func(ca *x509.Certificate) bool {
 			return slices.ContainsFunc(chain[:linked], func(link *x509.Certificate) bool { return signs(ca, link) })
 		}) {

@@ -3,7 +3,6 @@ package facts
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/releaseproof/releaseproof/internal/manifest"
@@ -23,7 +22,7 @@ type Check struct {
 	Constraint *Constraint `json:"constraint,omitempty"`
 	// CEL is an expression that must be true.
 	CEL string `json:"cel,omitempty"`
-	// Placement needs a node that a pod fits on.
+	// Placement needs a node that a pod fits on. It has no form in files.
 	Placement *Placement `json:"-"`
 
 	// Optional makes a failure a warning.
@@ -82,7 +81,7 @@ func (c Check) needs() []part {
 // where, and unless it passes what to do next.
 func (c Check) Evaluate(s *Snapshot, options Options) []report.Finding {
 	if err := c.Validate(); err != nil {
-		return []report.Finding{{Result: report.Blocked, Type: "malformed", Message: "the requirement cannot be checked: " + err.Error()}}
+		return []report.Finding{{Result: report.Blocked, Type: "malformed", Message: "cannot be checked: " + err.Error(), Next: "correct the requirement where it is stated"}}
 	}
 	findings := c.questions()[0].answer(s, options)
 	for i := range findings {
@@ -103,8 +102,13 @@ func judged(f report.Finding, holds bool, met, unmet string) report.Finding {
 	return f
 }
 
+const (
+	nextUnread = "check the live cluster, with a login that may read this"
+	nextAICR   = "take an AICR snapshot of a node, and pass it with --from"
+)
+
 func unknown(f report.Finding, why string) []report.Finding {
-	f.Result, f.Message, f.Next = report.Blocked, "not known: "+why, "check the live cluster, with a login that may read this"
+	f.Result, f.Message, f.Next = report.Blocked, "cannot be judged: "+why, nextUnread
 	return []report.Finding{f}
 }
 
@@ -118,13 +122,17 @@ func oneOf(what, value string, choices []string) error {
 type controllerCheck string
 
 func (c controllerCheck) validate() error {
-	return oneOf("controller", string(c), slices.Collect(maps.Values(controllerNames)))
+	var roles []string
+	for _, controller := range controllers {
+		roles = append(roles, controller.role)
+	}
+	return oneOf("controller", string(c), roles)
 }
 
 func (controllerCheck) needs() []part { return []part{{kind: kindController}} }
 
 func (c controllerCheck) answer(s *Snapshot, _ Options) []report.Finding {
-	f := report.Finding{Type: "controller", Path: "controllers", Want: "a ready " + string(c) + " controller", Got: "none", Next: "install it"}
+	f := report.Finding{Type: "controller", Path: "the cluster", Want: "a ready " + string(c) + " controller", Got: "none", Next: "install the " + string(c) + " controller"}
 	for _, o := range s.Facts.Objects {
 		if o.Role != string(c) {
 			continue
@@ -139,5 +147,8 @@ func (c controllerCheck) answer(s *Snapshot, _ Options) []report.Finding {
 		f.Got = nil
 		return unknown(f, why)
 	}
-	return []report.Finding{judged(f, false, "", "has no ready "+string(c)+" controller")}
+	if f.Got == "none" {
+		return []report.Finding{judged(f, false, "", "has no "+string(c)+" controller")}
+	}
+	return []report.Finding{judged(f, false, "", "is not ready")}
 }

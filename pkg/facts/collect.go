@@ -49,7 +49,7 @@ func Collect(ctx context.Context, contextName string, config *rest.Config, only 
 		return nil, err
 	}
 	s := &Snapshot{
-		APIVersion: report.APIVersion, Kind: Kind, RecordedAt: view.ObservedAt,
+		APIVersion: report.APIVersion, Kind: kindSnapshot, RecordedAt: view.ObservedAt,
 		Cluster: report.Cluster{Context: view.Context, UID: view.UID, Version: view.Version}, Facts: factsOf(view, parts),
 	}
 	s.Digest = s.Facts.digest()

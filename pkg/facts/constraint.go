@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/releaseproof/releaseproof/internal/expr"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
@@ -40,7 +41,7 @@ func (c *Constraint) validate() error {
 	if c.Name == "" || strings.TrimSpace(c.Value) == "" {
 		return errors.New("give the constraint a name and a value")
 	}
-	_, err := parseExpression(c.Value)
+	_, err := expr.ParseConstraint(c.Value)
 	return err
 }
 
@@ -57,8 +58,11 @@ func (c *Constraint) needs() []part {
 // ImageTag returns the tag of the controller of a role, or "".
 func (f Facts) ImageTag(role string) string {
 	for _, o := range f.Objects {
+		if o.Role != role {
+			continue
+		}
 		name, _, _ := strings.Cut(o.Image, "@")
-		if _, tag, tagged := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":"); o.Role == role && tagged {
+		if _, tag, tagged := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":"); tagged {
 			return tag
 		}
 	}
@@ -85,9 +89,14 @@ func (f Facts) measure(name string) map[string][]string {
 }
 
 func (c *Constraint) answer(s *Snapshot, options Options) []report.Finding {
-	expression, _ := parseExpression(c.Value)
+	expression, _ := expr.ParseConstraint(c.Value)
 	values := s.Facts.measure(c.Name)
 	if len(values) == 0 {
+		for _, p := range c.needs() {
+			if why := s.Facts.Unread[p.kind]; why != "" {
+				return unknown(report.Finding{Type: "constraint", Path: c.Name, Want: c.Value}, why)
+			}
+		}
 		values[""] = nil
 	}
 	var findings []report.Finding
@@ -96,12 +105,12 @@ func (c *Constraint) answer(s *Snapshot, options Options) []report.Finding {
 		if nodes := values[value]; len(nodes) > 0 {
 			f.Object = report.Object{APIVersion: "v1", Kind: kindNode, Name: nodes[0]}
 		}
-		holds, err := expression.holds(value)
-		switch f = judged(f, holds, "holds", "does not hold"); {
+		holds, err := expression.Holds(value)
+		switch f = judged(f, holds, "is "+value, "is "+value+", and must be "+strings.TrimPrefix(c.Value, "== ")); {
 		case value == "" && options.BeforeInstall && (strings.HasPrefix(c.Name, "GPU.") || c.Name == toolkitVersion):
 			f.Result, f.Got, f.Message, f.Next = report.NotRun, nil, "will be supplied by the release", "check again after the install"
 		case value == "":
-			f.Result, f.Got, f.Message, f.Next = report.Blocked, nil, "is not known: these facts do not show it", "check against an AICR snapshot of a node, with --from"
+			f.Result, f.Got, f.Message, f.Next = report.Blocked, nil, "is not known: these facts do not show it", nextAICR
 		case err != nil:
 			f.Result, f.Message = report.Blocked, "cannot be compared: "+err.Error()
 		}

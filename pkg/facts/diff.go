@@ -14,15 +14,15 @@ type Difference struct {
 	Before, After string
 }
 
-// Diff returns how two snapshots differ, in order, and the kinds of fact that only one of them
-// covers, which are not compared.
+// Diff returns how two snapshots differ, in order, and the kinds of fact that are not compared:
+// those that only one of them covers, or that could not be read.
 func Diff(a, b *Snapshot) (differences []Difference, uncompared []string) {
-	shared := func(kind string) bool {
+	shared := map[string]bool{}
+	for _, kind := range append(slices.Collect(maps.Keys(sources)), kindAPI) {
 		inA, inB := a.Facts.gap(part{kind: kind}) == "", b.Facts.gap(part{kind: kind}) == ""
-		if inA != inB && !slices.Contains(uncompared, kind) {
+		if shared[kind] = inA && inB; inA != inB || a.Facts.Unread[kind]+b.Facts.Unread[kind] != "" {
 			uncompared = append(uncompared, kind)
 		}
-		return inA && inB
 	}
 	before, after := a.Facts.flatten(shared), b.Facts.flatten(shared)
 	// Between AICR's and ours, only the measurements that both can give are compared.
@@ -50,7 +50,7 @@ func Diff(a, b *Snapshot) (differences []Difference, uncompared []string) {
 	return differences, uncompared
 }
 
-func (f Facts) flatten(shared func(kind string) bool) map[string]string {
+func (f Facts) flatten(shared map[string]bool) map[string]string {
 	flat := map[string]string{serverVersion: f.KubernetesVersion}
 	maps.Copy(flat, f.Measurements)
 	add := func(name string, fact any) {
@@ -69,20 +69,20 @@ func (f Facts) flatten(shared func(kind string) bool) map[string]string {
 		}
 	}
 	for _, api := range f.APIs {
-		if shared(kindAPI) {
+		if shared[kindAPI] {
 			flat["API "+api] = "served"
 		}
 	}
 	for _, n := range f.Nodes {
-		if !shared(kindModules) {
+		if !shared[kindModules] {
 			n.Modules = nil
 		}
-		if shared(kindNode) {
+		if shared[kindNode] {
 			add("Node "+n.Name, n)
 		}
 	}
 	for _, o := range f.Objects {
-		if shared(o.Kind) {
+		if shared[o.Kind] {
 			add(o.Kind+" "+strings.TrimPrefix(o.Namespace+"/"+o.Name, "/"), o)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 const (
 	labelProduct      = "nvidia.com/gpu.product"
+	labelPresent      = "nvidia.com/gpu.present"
 	labelDriver       = "nvidia.com/cuda.driver-version.full"
 	labelInstanceType = "node.kubernetes.io/instance-type"
 	labelNFD          = "feature.node.kubernetes.io/"
@@ -51,13 +52,38 @@ func (n Node) product() string {
 func (n Node) HasGPU() bool {
 	family, _ := n.family()
 	return family.gpu != "" || n.product() != "" || n.Devices[deviceGPU] > 0 ||
-		n.Labels["nvidia.com/gpu.present"] == "true" || n.Labels[labelNFD+"pci-10de.present"] == "true"
+		n.Labels[labelPresent] == "true" || n.Labels[labelNFD+"pci-10de.present"] == "true"
 }
 
 // isKnownWithoutGPU is true for AWS families that are not accelerated.
 func (n Node) isKnownWithoutGPU() bool {
 	kind := n.instanceType()
 	return !n.HasGPU() && n.Provider == "aws" && kind != "" && kind[0] != 'p' && kind[0] != 'g'
+}
+
+// mayHaveGPU is true where the release may yet find a GPU: on AWS's accelerated families, known or not.
+func (n Node) mayHaveGPU() bool {
+	return n.HasGPU() || n.Provider == "aws" && n.instanceType() != "" && !n.isKnownWithoutGPU()
+}
+
+// isSuppliedLabel reports whether the GPU operator or Node Feature Discovery sets a label.
+func isSuppliedLabel(key string) bool {
+	return strings.HasPrefix(key, "nvidia.com/") || strings.HasPrefix(key, labelNFD)
+}
+
+// mayGainLabel reports whether installing those could give the node a label, as far as its instance
+// type tells.
+func (n Node) mayGainLabel(key, value string) bool {
+	if _, labelled := n.Labels[key]; labelled || !isSuppliedLabel(key) || !n.mayHaveGPU() {
+		return false
+	}
+	switch family, _ := n.family(); {
+	case key == labelPresent && value != "":
+		return value == "true"
+	case key == labelProduct && value != "" && family.gpu != "":
+		return namesModel(value, family.gpu)
+	}
+	return true
 }
 
 // Driver returns the NVIDIA driver's version, where the node's labels give it.
@@ -108,10 +134,7 @@ func (n Node) osID() string {
 func (n Node) osVersion() string {
 	for word := range strings.FieldsSeq(n.OSImage) {
 		if numbers := strings.Split(word, "."); unicode.IsDigit(rune(word[0])) {
-			kept := 2
-			if n.osID() == "amzn" {
-				kept = 1
-			}
+			kept := cmp.Or(map[string]int{"ubuntu": 2, "amzn": 1}[n.osID()], len(numbers))
 			return strings.Join(numbers[:min(kept, len(numbers))], ".")
 		}
 	}

@@ -25,7 +25,7 @@ func (apiCheck) needs() []part { return nil }
 
 func (c apiCheck) answer(s *Snapshot, _ Options) []report.Finding {
 	groupVersion, kind := path.Dir(string(c)), path.Base(string(c))
-	f := report.Finding{Type: "api", Path: string(c), Want: "served", Next: "install its CRD or API first"}
+	f := report.Finding{Type: "api", Path: string(c), Want: "served", Next: "install the CRD or API that serves " + kind}
 	if why := s.Facts.gap(part{kind: kindAPI}); why != "" {
 		return unknown(f, why)
 	}
@@ -71,6 +71,9 @@ func (c *ObjectCheck) validate() error {
 		return errors.New("give the " + c.Kind + " a name")
 	case slices.Contains(namespacedKinds, c.Kind) != (c.Namespace != ""):
 		return errors.New("give a namespace for a namespaced kind, and for no other")
+	case c.Kind != kindSecret && (len(c.DNSNames) > 0 || c.SignedBy != ""), c.Kind != "Service" && c.Port != 0,
+		c.Kind != kindSecret && c.Kind != "ConfigMap" && len(c.Keys) > 0:
+		return errors.New("keys suit a Secret or ConfigMap, dnsNames and signedBy a Secret, and port a Service")
 	}
 	return nil
 }
@@ -84,11 +87,12 @@ func (c *ObjectCheck) needs() []part {
 }
 
 func (c *ObjectCheck) answer(s *Snapshot, _ Options) []report.Finding {
-	f := report.Finding{Type: "object", Object: report.Object{Kind: c.Kind, Namespace: c.Namespace, Name: c.Name}, Want: "present", Next: "create it"}
+	f := report.Finding{Type: "object", Object: report.Object{Kind: c.Kind, Namespace: c.Namespace, Name: c.Name}, Want: "present"}
 	f.Object.APIVersion = strings.TrimPrefix(sources[c.Kind].wants[0].Kind.Group+"/v1", "/")
 	if c.Name == "" {
-		f.Object.Name, f.Next = "(the default)", "mark one as the default, or name one in the release"
+		f.Object.Name = "(the default)"
 	}
+	f.Next = c.howToCreate(f.Object)
 	if len(c.Keys) > 0 {
 		f.Want = "keys " + strings.Join(c.Keys, ", ")
 	}
@@ -110,27 +114,42 @@ func (c *ObjectCheck) answer(s *Snapshot, _ Options) []report.Finding {
 	empty := slices.DeleteFunc(slices.Clone(c.Keys), func(key string) bool { return !slices.Contains(o.EmptyKeys, key) })
 	switch {
 	case o.Problem != "":
-		f.Got, f.Next = o.Problem, "wait for it, or find out why with kubectl describe"
+		f.Got, f.Next = o.Problem, "wait for "+f.Object.String()+", or find out why with kubectl describe"
 		f = judged(f, false, "", "is "+o.Problem)
 	case len(lacking) > 0:
-		f.Next = "add the missing keys"
+		f.Next = "add " + strings.Join(lacking, ", ") + " to " + f.Object.String()
 		f = judged(f, false, "", "lacks "+strings.Join(lacking, ", "))
 	case len(empty) > 0:
-		f.Result, f.Message, f.Next = report.Warn, "holds nothing under "+strings.Join(empty, ", "), "fill it in, unless empty is intended"
+		f.Result, f.Message, f.Next = report.Warn, "holds nothing under "+strings.Join(empty, ", "), "fill in "+f.Object.String()+", unless empty is intended"
 	case c.Port != 0 && len(o.Ports) > 0 && !slices.Contains(o.Ports, c.Port):
-		f.Want, f.Got, f.Next = fmt.Sprint("port ", c.Port), fmt.Sprint("ports ", o.Ports), "add the port"
-		f = judged(f, false, "", "lacks the port")
+		f.Want, f.Got, f.Next = fmt.Sprint("port ", c.Port), fmt.Sprint("ports ", o.Ports), fmt.Sprint("add port ", c.Port, " to ", f.Object)
+		f = judged(f, false, "", fmt.Sprint("lacks port ", c.Port))
 	default:
 		f = judged(f, true, "exists", "")
+		if len(c.Keys) > 0 {
+			f.Message += ", with " + report.Count(len(c.Keys), "required key")
+		}
 	}
 	return append([]report.Finding{f}, c.answerCertificate(s, o, f.Object)...)
+}
+
+func (c *ObjectCheck) howToCreate(o report.Object) string {
+	switch {
+	case c.Name == "":
+		return "mark one " + c.Kind + " as the default, or name one in the release"
+	case c.Kind == "CustomResourceDefinition":
+		return "install the CRD " + c.Name + ", from the chart or operator that owns it"
+	case len(c.Keys) > 0:
+		return "create " + o.String() + ", holding " + strings.Join(c.Keys, ", ")
+	}
+	return "create " + o.String()
 }
 
 func (c *ObjectCheck) answerCertificate(s *Snapshot, o Object, where report.Object) []report.Finding {
 	if len(c.DNSNames) == 0 && c.SignedBy == "" {
 		return nil
 	}
-	f := report.Finding{Type: "certificate", Object: where, Next: "issue the certificate again"}
+	f := report.Finding{Type: "certificate", Object: where, Next: "issue the certificate of " + where.String() + " again"}
 	if o.Certificate == nil {
 		f.Want, f.Got = "a PEM certificate in tls.crt", "none"
 		return []report.Finding{judged(f, false, "", "holds no certificate")}
@@ -148,10 +167,10 @@ func (c *ObjectCheck) answerCertificate(s *Snapshot, o Object, where report.Obje
 		signed := slices.Contains(o.Certificate.SignedBy, c.SignedBy)
 		f.Want, f.Got = "signed by the CA in "+c.SignedBy, map[bool]string{true: "it is", false: "it is not"}[signed]
 		if why := s.Facts.gap(part{kindSecret, c.Namespace, c.SignedBy}); !signed && why != "" {
-			f.Got = nil
-			return append(findings, unknown(f, why)...)
+			findings = append(findings, unknown(report.Finding{Type: f.Type, Object: where, Want: f.Want}, why)...)
+		} else {
+			findings = append(findings, judged(f, signed, "has a certificate from the CA in "+c.SignedBy, "has a certificate that no CA in "+c.SignedBy+" signed"))
 		}
-		findings = append(findings, judged(f, signed, "has a certificate from that CA", "has a certificate from another CA"))
 	}
 	if o.Certificate.NotAfter.Before(s.RecordedAt) {
 		f.Want, f.Got = "a valid certificate", "expired on "+o.Certificate.NotAfter.Format("2006-01-02")

@@ -2,12 +2,12 @@ package facts
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
@@ -26,37 +26,79 @@ func (*Placement) validate() error { return nil }
 func (*Placement) needs() []part { return []part{{kind: kindNode}} }
 
 func (p *Placement) answer(s *Snapshot, options Options) []report.Finding {
-	f := report.Finding{Type: "placement", Object: p.Workload, Want: "a node that fits its selectors, affinity and tolerations", Next: "label or untaint a node, or add one"}
+	f := report.Finding{
+		Type: "placement", Object: p.Workload, Want: "a node that fits its selectors, affinity and tolerations",
+		Next: "add a node that fits " + p.Workload.String() + ", or label or untaint one",
+	}
+	if len(p.Pod.NodeSelector) > 0 {
+		f.Want = "a node with " + labels.Set(p.Pod.NodeSelector).String() + " that fits its affinity and tolerations"
+	}
 	if why := s.Facts.gap(part{kind: kindNode}); why != "" {
 		return unknown(f, why)
 	}
 	affinity := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: p.Pod})
-	var unusable, unmatched, tainted int
+	selects := func(n Node, labels map[string]string) bool {
+		matches, _ := affinity.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: labels}})
+		return matches && (p.Pod.NodeName == "" || p.Pod.NodeName == n.Name)
+	}
+	var unusable, unmatched, tainted, awaited int
 	for _, n := range s.Facts.Nodes {
-		var taints []corev1.Taint
-		for _, t := range n.Taints {
-			taints = append(taints, corev1.Taint{Key: t.Key, Value: t.Value, Effect: corev1.TaintEffect(t.Effect)})
-		}
-		_, repelled := scheduling.FindMatchingUntoleratedTaint(logr.Discard(), taints, p.Pod.Tolerations,
-			func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }, true)
-		matches, _ := affinity.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels}})
+		now := selects(n, n.Labels)
 		switch {
 		case !n.usable():
 			unusable++
-		case !matches || p.Pod.NodeName != "" && p.Pod.NodeName != n.Name:
+		case !now && (!options.BeforeInstall || !n.HasGPU() || !selects(n, p.labelsAfterInstall(n))):
 			unmatched++
-		case repelled:
+		case p.isRepelledBy(n):
 			tainted++
+		case !now:
+			awaited++
 		default:
 			f.Got = "at least one"
 			return []report.Finding{judged(f, true, "fits on a node", "")}
 		}
 	}
-	f.Got = fmt.Sprintf("of %s, %d not ready or cordoned, %d not selected, %d tainted", report.Count(len(s.Facts.Nodes), "node"), unusable, unmatched, tainted)
-	if options.BeforeInstall && slices.ContainsFunc(slices.Collect(maps.Keys(p.Pod.NodeSelector)), isSuppliedLabel) &&
-		slices.ContainsFunc(s.Facts.Nodes, func(n Node) bool { return n.usable() && n.HasGPU() }) {
-		f.Result, f.Message, f.Next = report.NotRun, "selects GPU labels that the release will supply", "check again after the install"
+	if awaited > 0 {
+		f.Result, f.Message, f.Next = report.NotRun, "fits on a node once the release supplies its GPU labels", nextAfterInstall
+		f.Got = report.Count(awaited, "GPU node") + ", not yet labelled"
 		return []report.Finding{f}
 	}
+	f.Got = fmt.Sprintf("of %s, %d not ready or cordoned, %d not selected, %d tainted", report.Count(len(s.Facts.Nodes), "node"), unusable, unmatched, tainted)
 	return []report.Finding{judged(f, false, "", "fits on no node")}
+}
+
+func (p *Placement) isRepelledBy(n Node) bool {
+	var taints []corev1.Taint
+	for _, t := range n.Taints {
+		taints = append(taints, corev1.Taint{Key: t.Key, Value: t.Value, Effect: corev1.TaintEffect(t.Effect)})
+	}
+	_, repelled := scheduling.FindMatchingUntoleratedTaint(logr.Discard(), taints, p.Pod.Tolerations,
+		func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }, true)
+	return repelled
+}
+
+// labelsAfterInstall adds to a node's labels those that the pod asks for and the release may supply.
+func (p *Placement) labelsAfterInstall(n Node) map[string]string {
+	after := labels.Merge(n.Labels, nil)
+	ask := func(key string, values ...string) {
+		if i := slices.IndexFunc(values, func(value string) bool { return n.mayGainLabel(key, value) }); i >= 0 {
+			after[key] = values[i]
+		}
+	}
+	if a := p.Pod.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+		for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+			for _, e := range term.MatchExpressions {
+				switch e.Operator {
+				case corev1.NodeSelectorOpIn:
+					ask(e.Key, e.Values...)
+				case corev1.NodeSelectorOpExists:
+					ask(e.Key, "")
+				}
+			}
+		}
+	}
+	for key, value := range p.Pod.NodeSelector {
+		ask(key, value)
+	}
+	return after
 }

@@ -16,10 +16,9 @@ import (
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
-// Kind is the kind of a [Snapshot].
-const Kind = "ClusterSnapshot"
+const kindSnapshot = "ClusterSnapshot"
 
-// Snapshot is a cluster's facts at one moment.
+// Snapshot is a cluster's facts at one moment. Save it as JSON, and read it back with [Parse].
 type Snapshot struct {
 	APIVersion string         `json:"apiVersion"`
 	Kind       string         `json:"kind"`
@@ -102,6 +101,8 @@ type Taint struct {
 	Effect string `json:"effect"`
 }
 
+// digest is that of the facts' JSON. So that old snapshots still open, keep the order of the
+// fields, and give each new one omitempty.
 func (f Facts) digest() string {
 	encoded, _ := json.Marshal(f)
 	return report.DigestOf(encoded)
@@ -117,13 +118,12 @@ func Parse(name string, data []byte) (*Snapshot, error) {
 		return fromAICR(name, doc)
 	}
 	var s Snapshot
-	if err := manifest.DecodeOwn(name, data, report.APIVersion, Kind, &s); err != nil {
+	if err := manifest.DecodeOwn(name, data, report.APIVersion, kindSnapshot, &s); err != nil {
 		return nil, err
 	}
-	if !strings.EqualFold(s.Digest, s.Facts.digest()) {
+	if s.Digest != s.Facts.digest() {
 		return nil, fmt.Errorf("%s: the facts do not match the digest, so the file was edited or cut; take the snapshot again", name)
 	}
-	s.Digest = strings.ToLower(s.Digest)
 	return &s, nil
 }
 

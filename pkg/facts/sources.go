@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -26,13 +27,17 @@ const (
 	RoleContainerToolkit = "nvidia-container-toolkit"
 )
 
-// controllerNames maps the end of a workload's name, or of its name label, to its role.
-var controllerNames = map[string]string{
-	"application-controller":             RoleArgoCD,
-	"kustomize-controller":               RoleFlux,
-	"addon-controller":                   RoleSveltos,
-	"nvidia-driver-daemonset":            RoleNVIDIADriver,
-	"nvidia-container-toolkit-daemonset": RoleContainerToolkit,
+// controllers tells each by a part of its workload's name or name label. Where other projects use
+// that name too, the workload's name, namespace or image must also hold the project's.
+var controllers = []struct {
+	role, name string
+	projects   []string
+}{
+	{RoleArgoCD, "application-controller", []string{"argo", "argocd"}},
+	{RoleFlux, "kustomize-controller", nil},
+	{RoleSveltos, "addon-controller", []string{"sveltos", "projectsveltos"}},
+	{RoleNVIDIADriver, "nvidia-driver-daemonset", nil},
+	{RoleContainerToolkit, "nvidia-container-toolkit-daemonset", nil},
 }
 
 // source says how one kind of fact is read.
@@ -139,25 +144,33 @@ func gatherObject(g *gathered, kind string, o manifest.Object) {
 	g.objects[at] = fact
 }
 
+func firstImage(o manifest.Object) string {
+	if containers := o.PodSpec().Items("containers"); len(containers) > 0 {
+		return containers[0].Str("image")
+	}
+	return ""
+}
+
 func roleOf(o manifest.Object) string {
-	for suffix, role := range controllerNames {
-		if strings.HasSuffix(o.Name(), suffix) || strings.HasSuffix(o.Label("app.kubernetes.io/name"), suffix) {
-			return role
+	names := o.Name() + " " + o.Label("app.kubernetes.io/name")
+	words := strings.FieldsFunc(names+" "+o.Namespace()+" "+firstImage(o), func(r rune) bool { return !unicode.IsLetter(r) })
+	for _, c := range controllers {
+		if strings.Contains(names, c.name) && (c.projects == nil || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(c.projects, word) })) {
+			return c.role
 		}
 	}
 	return ""
 }
 
 func gatherController(g *gathered, kind string, o manifest.Object) {
-	fact := Object{Kind: kind, Namespace: o.Namespace(), Name: o.Name(), Role: roleOf(o)}
-	if containers := o.PodSpec().Items("containers"); len(containers) > 0 {
-		fact.Image = containers[0].Str("image")
-	}
+	fact := Object{Kind: kind, Namespace: o.Namespace(), Name: o.Name(), Role: roleOf(o), Image: firstImage(o)}
 	desired, ready := o.IntOr(1, "spec", "replicas"), o.Int("status", "readyReplicas")
 	if o.Kind() == "DaemonSet" {
 		desired, ready = o.Int("status", "desiredNumberScheduled"), o.Int("status", "numberReady")
 	}
-	if ready < max(1, desired) {
+	if o.Terminating() {
+		fact.Problem = "being deleted"
+	} else if ready < max(1, desired) {
 		fact.Problem = fmt.Sprintf("%d of %d ready", ready, desired)
 	}
 	g.objects[part{kind + o.Kind(), fact.Namespace, fact.Name}] = fact

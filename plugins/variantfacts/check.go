@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -126,10 +127,13 @@ func (o *checkOptions) gather(c *checked, args []string, given preflight.Context
 		c.requirements.AddRelease(given)
 	}
 	bindings, err := cli.ReadOptional(o.Session, "bindings", o.bindings, preflight.ParseBindings)
-	if bindings != nil {
-		c.requirements.Bind(bindings)
+	if bindings == nil {
+		return err
 	}
-	return err
+	if unused := c.requirements.Bind(bindings); len(unused) > 0 {
+		c.report.Limit("These bindings name no requirement here, and were not applied: " + strings.Join(unused, ", ") + ".")
+	}
+	return nil
 }
 
 func summarize(r *report.Report, requirements preflight.Requirements) {
@@ -144,7 +148,20 @@ func summarize(r *report.Report, requirements preflight.Requirements) {
 	case verdict == report.Blocked && counts[report.Blocked] > 0:
 		r.Summary = fmt.Sprintf("%d of %s could not be checked", counts[report.Blocked], judged)
 	case verdict == report.Pass:
-		r.Summary, r.Next = "the cluster can accept it, by "+judged, "deliver the release, then prove that with kubectl rollout-audit"
+		r.Summary = "the cluster can accept it: " + report.Count(counts[report.Pass], "requirement") + " met"
+		if counts[report.Pass]+counts[report.Warn] == 0 {
+			r.Summary = "nothing here can be asked of the cluster"
+		}
+		if counts[report.Warn] > 0 {
+			r.Summary += ", " + report.Count(counts[report.Warn], "warning")
+		}
+		if counts[report.NotRun] > 0 {
+			r.Summary += fmt.Sprintf(", %d not run", counts[report.NotRun])
+		}
+		r.Next = "deliver the release, then audit it with kubectl rollout-audit"
+	}
+	if r.Inputs.BeforeInstall {
+		r.Limit("Hardware was judged by instance type. Check again after the install, without --before-install.")
 	}
 	if r.Release == nil {
 		r.Limit("Only the stated requirements were checked. --release adds what the objects themselves need.")

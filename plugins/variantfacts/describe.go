@@ -61,6 +61,7 @@ each node group where nodes differ. What is observed overrides what --declared s
 }
 
 func (d description) page() render.Page {
+	const groupsShown = 5
 	table := render.Table{Title: "Components", Header: []string{"COMPONENT", "ORIGIN", "HOW IT IS KNOWN"}}
 	for _, e := range d.Components {
 		fields := map[provenance.Basis][]string{}
@@ -76,7 +77,9 @@ func (d description) page() render.Page {
 				notes = append(notes, string(basis)+": "+strings.Join(fields[basis], ", "))
 			}
 		}
-		if len(e.NodeGroups) > 0 {
+		if more := len(e.NodeGroups) - groupsShown; more > 0 {
+			notes = append(notes, "on "+strings.Join(e.NodeGroups[:groupsShown], ", ")+" and "+report.Count(more, "more group"))
+		} else if len(e.NodeGroups) > 0 {
 			notes = append(notes, "on "+strings.Join(e.NodeGroups, ", "))
 		}
 		for _, detail := range [][2]string{{"repo", e.Repo}, {"ref", e.Ref}, {"branch", e.Branch}} {

@@ -63,6 +63,9 @@ where a file there does not match its recorded digest.`,
 			if err := record.Recompute(in.Digests, *root); err != nil {
 				return fmt.Errorf("--root: %w", err)
 			}
+			if !slices.ContainsFunc(in.Digests, func(d record.RecordedDigest) bool { return d.Result != report.NotRun }) {
+				s.Notice("warning: no file that the record names is under %s, so no digest was recomputed", *root)
+			}
 		}
 		result := report.Pass
 		for _, d := range in.Digests {

@@ -123,10 +123,10 @@ func recordDifferences(r *report.Report, a, b *facts.Snapshot) {
 	}
 	if len(uncompared) > 0 {
 		findings = append(findings, report.Finding{
-			Result: report.Blocked, Type: report.TypeUnread, Message: "only one snapshot covers " + strings.Join(uncompared, ", "),
-			Next: "take both snapshots in the same way",
+			Result: report.Blocked, Type: report.TypeUnread, Message: "not in both snapshots: " + strings.Join(uncompared, ", "),
+			Next: "take both snapshots in the same way, with logins that may read these",
 		})
-		r.Limit("Not compared, since only one snapshot covers them: " + strings.Join(uncompared, ", ") + ".")
+		r.Limit("Not compared, since they are not in both snapshots: " + strings.Join(uncompared, ", ") + ".")
 	}
 	r.Record("diff", r.Summary, findings...)
 }

@@ -1,4 +1,4 @@
-package facts
+package expr
 
 import (
 	"cmp"
@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// expression is alternatives, each of terms that must all hold, by AICR's rules.
-type expression [][]term
+// Constraint is alternatives, each of terms that must all hold, by AICR's rules.
+type Constraint [][]term
 
 type term struct{ operator, value string }
 
@@ -19,8 +19,9 @@ var (
 	versionPattern = regexp.MustCompile(`^v?(\d{1,9}(?:\.\d{1,9})*)(?:-gke\.(\d{1,9})|[-+].*)?$`)
 )
 
-func parseExpression(text string) (expression, error) {
-	var e expression
+// ParseConstraint reads a constraint such as ">= 1.32.4". "*" holds for any value.
+func ParseConstraint(text string) (Constraint, error) {
+	var e Constraint
 	for alternative := range strings.SplitSeq(text, "||") {
 		alternative = strings.TrimSpace(alternative)
 		operators, values := operatorPattern.FindAllStringSubmatch(alternative, -1), operatorPattern.Split(alternative, -1)
@@ -40,7 +41,8 @@ func parseExpression(text string) (expression, error) {
 	return e, nil
 }
 
-func (e expression) holds(value string) (bool, error) {
+// Holds returns an error where only an ordering could hold, and the value is no version.
+func (e Constraint) Holds(value string) (bool, error) {
 	var failure error
 	for _, terms := range e {
 		all := true
