@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
@@ -37,30 +38,60 @@ type Client struct {
 
 // New reads cub's environment when it is first needed. ctx bounds what it then does.
 func New(ctx context.Context) *Client {
-	c := &Client{server: sync.OnceValue(configuredServer), token: sync.OnceValues(func() (string, error) { return fetchToken(ctx) })}
+	own := sync.OnceValues(contextServer)
+	c := &Client{}
+	c.server = func() string {
+		if server := os.Getenv("CUB_SERVER"); server != "" {
+			return normalServer(server)
+		}
+		server, _ := own()
+		return cmp.Or(server, hostedServer)
+	}
+	c.token = sync.OnceValues(func() (string, error) {
+		server, err := own()
+		return fetchToken(ctx, server, err)
+	})
 	c.gateway = sync.OnceValues(func() (string, error) { return c.askGateway(ctx) })
 	return c
 }
 
-// configuredServer takes CUB_SERVER, which cub sets for its plugins, and else cub's own context.
-func configuredServer() string {
-	server := os.Getenv("CUB_SERVER")
-	home, _ := os.UserHomeDir()
-	path := filepath.Join(cmp.Or(os.Getenv("CUB_CONFIG"), filepath.Join(home, ".confighub")), "config.yaml")
-	if data, err := manifest.ReadFile(path); server == "" && err == nil {
-		config, _ := manifest.Single(path, data)
-		for _, context := range config.Items("contexts") {
-			if context.Str("name") == cmp.Or(os.Getenv("CUB_CONTEXT"), config.Str("currentContext")) {
-				server = context.Str("coordinate", "serverURL")
-			}
-		}
+func normalServer(server string) string {
+	server = strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(server), "/"), "/api")
+	if parsed, err := url.Parse(server); err == nil && parsed.Host != "" {
+		parsed.Host = strings.ToLower(parsed.Host)
+		return parsed.String()
 	}
-	return strings.TrimSuffix(strings.TrimRight(cmp.Or(server, hostedServer), "/"), "/api")
+	return server
 }
 
-func fetchToken(ctx context.Context) (string, error) {
-	if token := os.Getenv("CUB_TOKEN"); token != "" {
-		return strings.TrimSpace(token), nil
+// contextServer returns the server of cub's active context, or "" where cub has no config file.
+func contextServer() (string, error) {
+	home, _ := os.UserHomeDir()
+	path := filepath.Join(cmp.Or(os.Getenv("CUB_CONFIG"), filepath.Join(home, ".confighub")), "config.yaml")
+	data, err := manifest.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	config, _ := manifest.Single(path, data)
+	for _, context := range config.Items("contexts") {
+		server := context.Str("coordinate", "serverURL")
+		if server != "" && context.Str("name") == cmp.Or(os.Getenv("CUB_CONTEXT"), config.Str("currentContext")) {
+			return normalServer(server), nil
+		}
+	}
+	return "", fmt.Errorf("%s names no server for cub's active context: run cub auth login, or set CUB_SERVER and CUB_TOKEN", path)
+}
+
+// fetchToken withholds a token whose server is in doubt, so that it cannot reach another one.
+func fetchToken(ctx context.Context, contextServer string, contextErr error) (string, error) {
+	token, server := strings.TrimSpace(os.Getenv("CUB_TOKEN")), normalServer(os.Getenv("CUB_SERVER"))
+	switch {
+	case token != "" && (server != "" || contextErr == nil):
+		return token, nil
+	case contextErr != nil:
+		return "", contextErr
+	case server != "" && contextServer != "" && server != contextServer:
+		return "", fmt.Errorf("cub is logged in to %s, and CUB_SERVER is %s: set CUB_TOKEN, or CUB_CONTEXT", contextServer, server)
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()

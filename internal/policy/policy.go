@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/releaseproof/releaseproof/internal/drift"
 	"github.com/releaseproof/releaseproof/internal/expr"
@@ -16,6 +17,8 @@ import (
 
 // Kind is the kind of a policy file.
 const Kind = "VetPolicy"
+
+const checkCharts = "charts"
 
 // Effect is what breaking a rule does.
 type Effect string
@@ -61,6 +64,8 @@ type Rule struct {
 	// Demands says what passes.
 	Demands string
 	check   func(manifest.Object, *vetting) []breach
+	// kinds is empty for a rule that looks at every document.
+	kinds []string
 }
 
 // Policy is a list of rules.
@@ -90,7 +95,7 @@ func Parse(name string, data []byte) (Policy, error) {
 		return nil, err
 	}
 	p := Standard()
-	taken := []string{report.CheckDigest, report.CheckChecksums, report.CheckSignature, report.CheckApproval}
+	taken := []string{report.CheckDigest, report.CheckChecksums, report.CheckSignature, report.CheckApproval, checkCharts}
 	for i, declared := range file.Rules {
 		rule, err := declared.compile()
 		if err == nil && slices.Contains(slices.Concat(taken, p.names()), rule.Name) {
@@ -122,8 +127,8 @@ func (r CELRule) compile() (Rule, error) {
 	}
 	// ConfigHub's own rules call the object "r".
 	predicate, err := expr.Compile(r.CEL, "object", "r")
-	return Rule{r.Name, cmp.Or(r.Effect, Block), cmp.Or(r.Message, r.CEL), func(o manifest.Object, _ *vetting) []breach {
-		if len(r.Kinds) > 0 && !slices.Contains(r.Kinds, o.Kind()) {
+	check := func(o manifest.Object, v *vetting) []breach {
+		if len(r.Kinds) == 0 && v.forTool[o.ID()] {
 			return nil
 		}
 		holds, err := predicate.Holds(map[string]any{"object": map[string]any(o), "r": map[string]any(o)})
@@ -136,7 +141,8 @@ func (r CELRule) compile() (Rule, error) {
 			return []breach{{message: cmp.Or(r.Message, "does not satisfy "+r.CEL)}}
 		}
 		return nil
-	}}, err
+	}
+	return Rule{r.Name, cmp.Or(r.Effect, Block), cmp.Or(r.Message, r.CEL), check, r.Kinds}, err
 }
 
 // Vet records a check for each rule.
@@ -147,9 +153,17 @@ func (p Policy) Vet(content *manifest.Set, into *report.Report) {
 			into.RecordAs(rule.Name, report.NotRun, "ignored by the policy")
 			continue
 		}
+		docs := slices.DeleteFunc(slices.Concat(content.Objects, content.Others), func(doc manifest.Document) bool {
+			return len(rule.kinds) > 0 && !slices.Contains(rule.kinds, doc.Kind())
+		})
+		// A misspelled kind must not read as a rule that was met.
+		if len(docs) == 0 {
+			into.RecordAs(rule.Name, report.NotRun, "the release holds no "+strings.Join(rule.kinds, " or "))
+			continue
+		}
 		var findings []report.Finding
 		breaking := map[manifest.ID]bool{}
-		for _, doc := range slices.Concat(content.Objects, content.Others) {
+		for _, doc := range docs {
 			for _, b := range rule.check(doc.Object, v) {
 				if b.result != report.NotRun {
 					breaking[doc.ID()] = true
@@ -165,7 +179,13 @@ func (p Policy) Vet(content *manifest.Set, into *report.Report) {
 		}
 		into.Record(rule.Name, message, findings...)
 	}
-	if len(content.Charts) > 0 {
-		into.Limit("The templates of a Helm chart in the release were not vetted.")
+	for _, folder := range content.Charts {
+		into.Record(checkCharts, "a Helm chart's templates cannot be vetted", report.Finding{
+			Result: report.Blocked, Type: report.TypeUnread, Path: folder, Message: "is a Helm chart, which must be rendered first",
+			Next: "run helm template, and vet the result",
+		})
+	}
+	if slices.ContainsFunc(content.Others, func(doc manifest.Document) bool { return doc.GVK().Group == "kustomize.config.k8s.io" }) {
+		into.Limit("The objects were vetted as written, and not as the release's kustomization changes them.")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"k8s.io/kube-openapi/pkg/validation/strfmt"
 	"k8s.io/kube-openapi/pkg/validation/validate"
@@ -21,7 +22,9 @@ import (
 
 // vetting is what rules know of the release as a whole.
 type vetting struct {
-	custom  map[cluster.Kind]customSchema
+	custom map[cluster.Kind]customSchema
+	// served says, for each version of each kind that the release defines, whether it is served.
+	served  map[schema.GroupKind]map[string]bool
 	forTool map[manifest.ID]bool
 }
 
@@ -31,7 +34,7 @@ type customSchema struct {
 }
 
 func newVetting(content *manifest.Set) *vetting {
-	v := &vetting{map[cluster.Kind]customSchema{}, map[manifest.ID]bool{}}
+	v := &vetting{map[cluster.Kind]customSchema{}, map[schema.GroupKind]map[string]bool{}, map[manifest.ID]bool{}}
 	for _, doc := range content.Others {
 		v.forTool[doc.ID()] = true
 	}
@@ -39,14 +42,15 @@ func newVetting(content *manifest.Set) *vetting {
 		if doc.GVK() != cluster.CRDs {
 			continue
 		}
-		fields := cluster.SchemasOf(doc.Object)
+		fields, served := cluster.SchemasOf(doc.Object), map[string]bool{}
 		for _, version := range doc.Items("spec", "versions") {
 			kind := cluster.Kind{Group: doc.Str("spec", "group"), Version: version.Str("name"), Kind: doc.Str("spec", "names", "kind")}
+			v.served[kind.GroupKind()], served[kind.Version] = served, version["served"] != false
 			encoded, _ := json.Marshal(version.Map("schema", "openAPIV3Schema"))
-			var schema spec.Schema
+			var parsed spec.Schema
 			// The validator panics on references, which no API server accepts either.
-			if fields[kind] != nil && !strings.Contains(string(encoded), `"$ref":"`) && json.Unmarshal(encoded, &schema) == nil {
-				v.custom[kind] = customSchema{fields[kind], validate.NewSchemaValidator(&schema, nil, "", strfmt.Default)}
+			if fields[kind] != nil && !strings.Contains(string(encoded), `"$ref":"`) && json.Unmarshal(encoded, &parsed) == nil {
+				v.custom[kind] = customSchema{fields[kind], validate.NewSchemaValidator(&parsed, nil, "", strfmt.Default)}
 			}
 		}
 	}
@@ -57,18 +61,21 @@ func schemas(o manifest.Object, v *vetting) []breach {
 	if t := drift.BuiltInType(o.GVK()); t != nil {
 		return append(builtInBreaches(o, t), requiredOfWorkloads(o)...)
 	}
-	schema, known := v.custom[o.GVK()]
+	custom, known := v.custom[o.GVK()]
+	served := v.served[o.GVK().GroupKind()]
 	switch group := o.GVK().Group; {
 	case v.forTool[o.ID()]:
 		return nil
+	case served != nil && !served[o.GVK().Version]:
+		return []breach{{path: "apiVersion", got: o.APIVersion(), message: "is no version that the release's definition serves"}}
 	case !known && !strings.Contains(group, "."):
 		return []breach{{path: "apiVersion", got: o.APIVersion(), message: "has no kind " + o.Kind() + " in current Kubernetes"}}
 	case !known:
 		return []breach{{message: "is not validated: its schema is neither built in nor in the release", result: report.NotRun}}
 	}
 	var breaches []breach
-	prepared := prepare(nil, map[string]any(o), schema.fields, &breaches)
-	for _, err := range schema.validator.Validate(prepared).Errors {
+	prepared := prepare(nil, map[string]any(o), custom.fields, &breaches)
+	for _, err := range custom.validator.Validate(prepared).Errors {
 		// What follows a quote is the value, which may be secret.
 		text, _, _ := strings.Cut(err.Error(), `: "`)
 		path, message, _ := strings.Cut(text, " in body ")

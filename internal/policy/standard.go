@@ -14,15 +14,19 @@ import (
 // Standard returns the content rules of ConfigHub's catalog-standard policy, with its effects.
 func Standard() Policy {
 	return Policy{
-		{"digest-pinned-images", Warn, "every workload image is pinned by digest", each(workloadContainers, pinnedImage)},
-		{"probes-declared", Warn, "every long-running container has liveness and readiness probes", each(servingContainers, probes)},
-		{"aicr-training-images-pinned", Warn, "every training runtime has containers, all pinned by digest", trainingImages},
-		{"aicr-training-secret-refs", Block, "AI_API_KEY in a training runtime comes from a Secret's key", each(trainingContainers, apiKeyFromSecret)},
-		{"workload-sensitive-env-secret-refs", Block, "no password, token or key is a literal variable", each(workloadContainers, noLiteralSecrets)},
-		{"lifecycle-route-evidence", Block, "every LifecycleRoute is complete, and automatic only once observed", routeEvidence},
-		{"vet-placeholders", Block, "no ConfigHub placeholder remains", placeholders},
-		{"vet-schemas", Block, "objects satisfy their schema, where it is built in or in the release", schemas},
+		builtIn("digest-pinned-images", Warn, "every workload image is pinned by digest", each(workloadContainers, pinnedImage)),
+		builtIn("probes-declared", Warn, "every long-running container has liveness and readiness probes", each(servingContainers, probes)),
+		builtIn("aicr-training-images-pinned", Warn, "every training runtime has containers, all pinned by digest", trainingImages),
+		builtIn("aicr-training-secret-refs", Block, "AI_API_KEY in a training runtime comes from a Secret's key", each(trainingContainers, apiKeyFromSecret)),
+		builtIn("workload-sensitive-env-secret-refs", Block, "no password, token or key is a literal variable", each(workloadContainers, noLiteralSecrets)),
+		builtIn("lifecycle-route-evidence", Block, "every LifecycleRoute is complete, and automatic only once observed", routeEvidence),
+		builtIn("vet-placeholders", Block, "no ConfigHub placeholder remains", placeholders),
+		builtIn("vet-schemas", Block, "objects satisfy their schema, where it is built in or in the release", schemas),
 	}
+}
+
+func builtIn(name string, effect Effect, demands string, check func(manifest.Object, *vetting) []breach) Rule {
+	return Rule{Name: name, Effect: effect, Demands: demands, check: check}
 }
 
 type container struct {
@@ -166,7 +170,11 @@ func placeholders(o manifest.Object, _ *vetting) []breach {
 		switch v := v.(type) {
 		case map[string]any:
 			for _, key := range slices.Sorted(maps.Keys(v)) {
-				walk(append(at, drift.Step{Field: key}), v[key])
+				if here := append(at, drift.Step{Field: key}); strings.Contains(key, placeholderText) { //nolint:gocritic // A stack.
+					walk(here, key)
+				} else {
+					walk(here, v[key])
+				}
 			}
 		case []any:
 			for i, item := range v {

@@ -9,7 +9,6 @@ import (
 	"github.com/releaseproof/releaseproof/internal/allow"
 	"github.com/releaseproof/releaseproof/internal/drift"
 	"github.com/releaseproof/releaseproof/internal/manifest"
-	"github.com/releaseproof/releaseproof/internal/redact"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
@@ -87,7 +86,7 @@ func (e Expected) matches(c Change) bool {
 		return true
 	}
 	charts := c.Object.Items("spec", "helmCharts")
-	if !c.Path.Under("spec", "helmCharts", "[]") || c.Path[2].Index >= len(charts) {
+	if !c.Path.Under("spec", "helmCharts", "[]", "values") || c.Path[2].Keys != nil || c.Path[2].Index >= len(charts) {
 		return false
 	}
 	chart := charts[c.Path[2].Index]
@@ -109,14 +108,12 @@ func Judge(changes []Change, expected []Expected) []report.Finding {
 				matched = append(matched, i)
 			}
 		}
-		switch names := strings.Split(e.Path, "."); {
+		switch {
 		case len(matched) == 0:
-			hide := func(v any) any { return redact.Value(v, names...) }
-			f := report.Finding{Result: report.Fail, Type: "not-changed", Path: e.Path, Message: "was expected to change, and did not change that way"}
-			if names[0] != "data" && names[0] != "stringData" {
-				f.Want = []any{hide(e.Before), hide(e.After)}
-			}
-			findings = append(findings, f)
+			// No value is shown: with no object, nothing says whether it is a Secret's.
+			findings = append(findings, report.Finding{
+				Result: report.Fail, Type: "not-changed", Path: e.Path, Message: "was expected to change, and did not change that way",
+			})
 		case len(matched) > 1 && e.Object == nil && e.chart == "":
 			for _, i := range matched {
 				findings[i].Message = "changed as expected, but in several places; give the expected change an object"

@@ -17,26 +17,34 @@ const checksumsName = "checksums.txt"
 
 var checksumLine = regexp.MustCompile(`^([0-9a-fA-F]{64}) [ *](.+)$`)
 
+// nameEscapes keeps one file's name from reading as a second line.
+var nameEscapes = strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`)
+
 // Inventory returns what sha256sum would write for files, in path order.
 func Inventory(files []oci.File) []byte {
 	var out []byte
 	for _, f := range slices.SortedFunc(slices.Values(files), func(a, b oci.File) int { return strings.Compare(a.Name, b.Name) }) {
-		out = fmt.Appendf(out, "%s  %s\n", strings.TrimPrefix(report.DigestOf(f.Data), "sha256:"), f.Name)
+		name := nameEscapes.Replace(f.Name)
+		if name != f.Name {
+			out = append(out, '\\')
+		}
+		out = fmt.Appendf(out, "%s  %s\n", strings.TrimPrefix(report.DigestOf(f.Data), "sha256:"), name)
 	}
 	return out
 }
 
 // checksumsFile finds the list at the root, or in the one folder that wraps the whole release.
 func checksumsFile(files []oci.File) *oci.File {
+	var outermost *oci.File
 	for i, f := range files {
 		dir, name := path.Split(f.Name)
-		if name == checksumsName && !slices.ContainsFunc(files, func(other oci.File) bool {
-			return !strings.HasPrefix(other.Name, dir) && manifest.IsManifestName(other.Name)
+		if name == checksumsName && (outermost == nil || len(f.Name) < len(outermost.Name)) && !slices.ContainsFunc(files, func(other oci.File) bool {
+			return !strings.HasPrefix(other.Name, dir) && isManifest(other)
 		}) {
-			return &files[i]
+			outermost = &files[i]
 		}
 	}
-	return nil
+	return outermost
 }
 
 // checkChecksums prints no file's digest: a file may hold little more than a Secret.
@@ -73,9 +81,10 @@ func checkChecksums(into *report.Report, files []oci.File) {
 		delete(unlisted, name)
 	}
 	delete(unlisted, list.Name)
-	for name := range unlisted {
+	rendered := slices.ContainsFunc(files, func(f oci.File) bool { return startsRenderer(f.Name) })
+	for name, data := range unlisted {
 		result := report.Warn
-		if manifest.IsManifestName(name) {
+		if f := (oci.File{Name: name, Data: data}); isManifest(f) || rendered && !isAppleMetadata(f) {
 			result = report.Fail
 		}
 		note(result, "unlisted", name, "is in the release, and not listed in "+checksumsName)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/releaseproof/releaseproof/internal/manifest"
 	"github.com/releaseproof/releaseproof/internal/record"
 	"github.com/releaseproof/releaseproof/pkg/oci"
 	"github.com/releaseproof/releaseproof/pkg/report"
@@ -128,19 +129,23 @@ func (e *expectations) compareContent(digestRole, want string) {
 			Result: report.Blocked, Type: "unrecorded", Path: "configuration.digestRole", Got: digestRole, Message: "is unknown, so the digest cannot be recomputed",
 		})
 	default:
-		// The recorded file must hold all of the objects, or others could ride along beside it.
-		got := "no one file that holds all objects"
-		for _, f := range e.Files {
-			if len(e.Content.Objects) > 0 && e.holdsAllObjects(f) {
-				got = report.DigestOf(f.Data)
-			}
-		}
-		e.compare(role, want, got)
+		e.compare(role, want, e.digestOfOnlyFile())
 	}
 }
 
-func (e *expectations) holdsAllObjects(f oci.File) bool {
-	objects := e.Content.Objects
-	file := objects[0].File
-	return len(e.Files) == 1 || objects[len(objects)-1].File == file && (file == f.Name || strings.HasSuffix(file, "/"+f.Name))
+// digestOfOnlyFile requires one file to hold all that gets delivered, or more could ride along
+// beside the recorded file.
+func (e *expectations) digestOfOnlyFile() string {
+	const none = "no one file that holds all objects"
+	docs := Delivered(e.Content)
+	if len(docs) == 0 || len(e.Content.Charts)+len(e.RendererInput) > 0 ||
+		slices.ContainsFunc(docs, func(doc manifest.Document) bool { return doc.File != docs[0].File }) {
+		return none
+	}
+	for _, f := range e.Files {
+		if e.shown(f.Name) == docs[0].File {
+			return report.DigestOf(f.Data)
+		}
+	}
+	return none
 }

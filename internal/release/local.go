@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -31,8 +32,15 @@ func (l *Loader) loadPath(r *Release, name string) error {
 	if _, err := os.Stat(filepath.Join(name, "oci-layout")); err == nil {
 		return fmt.Errorf("%s is an OCI layout; write oci-layout://%s@sha256:… or :tag", name, name)
 	}
-	_, err = os.Stat(filepath.Join(name, checksumsName))
-	read, err := manifest.ReadFolder(name, func(file string) bool { return err == nil || manifest.IsManifestName(file) })
+	// A list of checksums, a kustomization or a chart makes files of any name a part of the release.
+	whole := false
+	read, err := manifest.ReadFolder(name, func(file string) bool {
+		whole = whole || path.Base(file) == checksumsName || startsRenderer(file)
+		return manifest.IsManifestName(file)
+	})
+	if err == nil && whole {
+		read, err = manifest.ReadFolder(name, func(string) bool { return true })
+	}
 	if err != nil {
 		return err
 	}

@@ -19,11 +19,12 @@ func OpenLog(ctx context.Context, registry *oci.Client, stdin io.Reader, argumen
 	}
 	info, err := os.Stat(argument)
 	switch {
+	case oci.IsReference(argument):
 	case err == nil && info.IsDir():
 		return nil, fmt.Errorf("%s is a folder; name a receipt log", argument)
-	case errors.Is(err, fs.ErrNotExist) && !oci.IsReference(argument):
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%s: no such receipt log; check the path", argument)
-	case err == nil || !oci.IsReference(argument):
+	default:
 		return os.Open(argument)
 	}
 	ref, err := oci.ParseReference(argument)

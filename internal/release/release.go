@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"regexp"
-	"strings"
 	"sync"
 
 	"github.com/releaseproof/releaseproof/internal/manifest"
@@ -26,10 +24,16 @@ type Release struct {
 	// Files and Content are nil unless the release is authentic.
 	Files   []oci.File
 	Content *manifest.Set
+	// RendererInput holds the files that have no document in Content, where the release has a
+	// kustomization or a chart that may read them.
+	RendererInput []oci.File
 	// Artifact is nil for local manifests.
 	Artifact *oci.Artifact
 	// Upstream is the report on standard input, where that did not pass.
 	Upstream *report.Report
+
+	// shown returns a file's name as messages and Content have it.
+	shown func(name string) string
 }
 
 // Authentic reports whether the content is shown to be the release's. It may still lack approval.
@@ -128,7 +132,8 @@ func (l *Loader) Load(ctx context.Context, argument string) (*Release, error) {
 	switch {
 	case argument == "-":
 		err = l.loadStdin(ctx, r)
-	case statErr != nil && oci.IsReference(argument):
+	case oci.IsReference(argument):
+		// Even where a folder of that name exists: it must not stand in for a pinned release.
 		err = l.loadArtifact(ctx, r, argument)
 	case statErr != nil && l.Space != nil && spaceSlug.MatchString(argument):
 		if argument, err = l.Space(argument); err == nil {
@@ -176,7 +181,7 @@ func (l *Loader) loadArtifact(ctx context.Context, r *Release, argument string) 
 		}
 		return l.Verifier.Verify(ctx, a)
 	}); err != nil {
-		return err
+		return recordMismatch(r, err)
 	}
 	r.Checks.Digests = append(r.Checks.Digests, report.Digest{Role: "manifest", Digest: a.Reference.Digest, Result: report.Pass})
 	if signed.Verdict() != report.Pass {
@@ -220,45 +225,6 @@ func recordMismatch(r *Release, err error) error {
 	return nil
 }
 
-// accept checks checksums, and parses the files where all holds. shown names a file for messages.
-func (r *Release) accept(files []oci.File, signed *report.Report, shown func(string) string) error {
-	checkChecksums(r.Checks, files)
-	r.Checks.Include(signed)
-	if !r.Checks.ResultOf(report.CheckChecksums).Holds() || signed.Verdict() != report.Pass {
-		return nil
-	}
-	var manifests []manifest.File
-	for _, f := range files {
-		// macOS's tar adds "._" files of binary metadata.
-		if (manifest.IsManifestName(f.Name) || len(files) == 1) && !strings.HasPrefix(path.Base(f.Name), "._") {
-			manifests = append(manifests, manifest.File{Name: shown(f.Name), Data: f.Data})
-		}
-	}
-	content, err := manifest.Parse(manifests)
-	switch {
-	case oci.Shape(r.Info.Shape).IsSource():
-		content = &manifest.Set{}
-	case err != nil && r.Artifact != nil:
-		return fmt.Errorf("%s: %w", r.Info.Reference, err)
-	case err != nil:
-		return err
-	case len(content.Objects)+len(content.Charts) == 0 && !holdsRoutes(content):
-		return errNoObjects(r.Info.Reference)
-	}
-	r.Files, r.Content, r.Info.ObjectCount = files, content, len(content.Objects)
-	return nil
-}
-
-// holdsRoutes lets a ConfigHub unit of LifecycleRoutes alone be vetted.
-func holdsRoutes(content *manifest.Set) bool {
-	for _, doc := range content.Others {
-		if doc.Kind() == "LifecycleRoute" {
-			return true
-		}
-	}
-	return false
-}
-
 func (l *Loader) checkSignature(into *report.Report, verify func() (oci.Signature, error)) error {
 	if l.Verifier == nil {
 		into.RecordAs(report.CheckSignature, report.NotRun, "not asked for")
@@ -266,7 +232,10 @@ func (l *Loader) checkSignature(into *report.Report, verify func() (oci.Signatur
 	}
 	signature, err := verify()
 	f := report.Finding{Result: report.Fail}
+	mismatch, altered := errors.AsType[*oci.DigestError](err)
 	switch {
+	case altered && mismatch.Role == "layer":
+		return err
 	case err == nil:
 		into.Record(report.CheckSignature, "signed by "+signature.Signer)
 		return nil

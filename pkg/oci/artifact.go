@@ -117,6 +117,10 @@ func (a *Artifact) followIndex(ctx context.Context, data []byte) ([]byte, error)
 	if json.Unmarshal(data, &index) != nil || len(index.Manifests) == 0 {
 		return data, nil //nolint:nilerr // The caller reads it as a manifest.
 	}
+	var image ocispec.Manifest
+	if _ = json.Unmarshal(data, &image); len(image.Layers) > 0 {
+		return nil, errors.New("the manifest lists both manifests and layers, which tools read differently; publish the release again")
+	}
 	if len(index.Manifests) > 1 {
 		if slices.ContainsFunc(index.Manifests, func(d ocispec.Descriptor) bool { return d.Platform != nil && d.ArtifactType == "" }) {
 			return nil, ErrNotRelease
@@ -148,16 +152,7 @@ func (a *Artifact) refuseImage(ctx context.Context) error {
 }
 
 func (a *Artifact) classify() {
-	content := slices.DeleteFunc(slices.Clone(a.manifest.Layers), func(layer ocispec.Descriptor) bool {
-		return layer.MediaType == helmProvenance || layer.MediaType == ocispec.MediaTypeEmptyJSON
-	})
 	a.Shape = ShapeFiles
-	if len(content) == 1 {
-		a.BundleDigest = content[0].Digest.String()
-		if strings.HasSuffix(content[0].MediaType, "gzip") {
-			a.Shape = ShapeBundle
-		}
-	}
 	for _, mediaType := range []string{a.manifest.Config.MediaType, a.manifest.ArtifactType} {
 		for prefix, shape := range shapePrefixes {
 			if strings.HasPrefix(mediaType, prefix) {
@@ -165,17 +160,44 @@ func (a *Artifact) classify() {
 			}
 		}
 	}
+	content := slices.DeleteFunc(slices.Clone(a.manifest.Layers), func(layer ocispec.Descriptor) bool {
+		return a.isProvenance(layer) || isPlaceholder(layer)
+	})
+	if len(content) == 1 {
+		a.BundleDigest = content[0].Digest.String()
+		if a.Shape == ShapeFiles && strings.HasSuffix(content[0].MediaType, "gzip") {
+			a.Shape = ShapeBundle
+		}
+	}
+}
+
+// isPlaceholder goes by digest, so that content cannot hide behind the empty media type.
+func isPlaceholder(layer ocispec.Descriptor) bool {
+	return layer.MediaType == ocispec.MediaTypeEmptyJSON && layer.Digest == ocispec.DescriptorEmptyJSON.Digest
+}
+
+func (a *Artifact) isProvenance(layer ocispec.Descriptor) bool {
+	return a.Shape == ShapeHelmChart && layer.MediaType == helmProvenance
 }
 
 // Files fetches the layers, checks each against its digest, and only then unpacks them. Files come
-// in the artifact's order. A layer that does not match gives a [*DigestError].
+// in the artifact's order, and their data must not be changed. A layer that does not match gives a
+// [*DigestError].
 func (a *Artifact) Files(ctx context.Context) ([]File, error) {
 	if err := a.fetchLayers(ctx); err != nil {
 		return nil, fmt.Errorf("%s: %w", a.Reference, err)
 	}
 	u := newUnpacker()
 	for i, layer := range a.manifest.Layers {
-		if err := u.addLayer(i, layer, a.layers[i]); err != nil {
+		var err error
+		switch {
+		case isPlaceholder(layer):
+		case a.isProvenance(layer):
+			err = u.add("chart.prov", a.layers[i])
+		default:
+			err = u.addLayer(cmp.Or(layer.Annotations[ocispec.AnnotationTitle], fmt.Sprintf("layer-%d.yaml", i+1)), a.layers[i])
+		}
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", a.Reference, err)
 		}
 	}

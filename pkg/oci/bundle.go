@@ -22,11 +22,9 @@ var errNoTrustedKey = errors.New("no trusted key verifies its signature")
 // verifyBundle checks a Sigstore bundle that should sign content.
 func (v *Verifier) verifyBundle(data, content []byte) (Signature, error) {
 	// "cosign sign-blob --bundle" wrote this form before cosign 3.
-	var legacy struct {
-		Signature []byte `json:"base64Signature"`
-	}
+	var legacy plainSignature
 	if json.Unmarshal(data, &legacy) == nil && legacy.Signature != nil {
-		return v.verifyWithKeys(legacy.Signature, content)
+		return v.verifyPlain(legacy, content)
 	}
 	var b bundle.Bundle
 	if err := b.UnmarshalJSON(data); err != nil {

@@ -1,6 +1,7 @@
 package oci
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"fmt"
@@ -48,12 +49,12 @@ func NewClient(options Options) *Client {
 
 // credential never fails: without a login, an anonymous pull may still work.
 func (c *Client) credential(ctx context.Context, host string) (auth.Credential, error) {
+	var loginErr error
 	if c.options.Login != nil {
-		login, err := c.options.Login(ctx, host)
-		if login != nil {
+		var login *Credential
+		if login, loginErr = c.options.Login(ctx, host); login != nil {
 			return auth.Credential{Username: login.Username, Password: login.Password}, nil
 		}
-		c.noteLoginProblem(host, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, stallTimeout)
 	defer cancel()
@@ -62,7 +63,9 @@ func (c *Client) credential(ctx context.Context, host string) (auth.Credential, 
 	if err == nil {
 		found, err = credentials.Credential(docker)(ctx, host)
 	}
-	c.noteLoginProblem(host, err)
+	if found == auth.EmptyCredential {
+		c.noteLoginProblem(host, cmp.Or(err, loginErr))
+	}
 	return found, nil
 }
 

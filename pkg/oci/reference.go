@@ -48,7 +48,7 @@ func ParseDigest(text string) (string, error) {
 func ParseReference(text string) (Reference, error) {
 	var ref Reference
 	name, isLayout := strings.CutPrefix(strings.TrimPrefix(text, registryScheme), layoutScheme)
-	if host, _, _ := strings.Cut(name, "/"); !isLayout && strings.Contains(host, "@") && strings.Contains(name, "/") {
+	if _, rest, _ := strings.Cut(name, "@"); !isLayout && strings.Contains(rest, "/") {
 		return ref, errors.New("a reference cannot hold a login; remove it, and log in with oras login or docker login")
 	}
 	if at := strings.LastIndex(name, "@"); at >= 0 && !strings.ContainsAny(name[at:], `/\`) {

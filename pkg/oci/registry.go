@@ -42,7 +42,10 @@ func (r repository) remote() *remote.Repository {
 }
 
 // isMismatch recognises oras-go's own digest and length checks, whose errors have no type.
-func isMismatch(err error) bool { return err != nil && strings.Contains(err.Error(), "mismatch") }
+func isMismatch(err error) bool {
+	return err != nil && errors.Unwrap(err) == nil &&
+		(strings.HasSuffix(err.Error(), ": mismatch Content-Length") || strings.Contains(err.Error(), ": invalid response; digest mismatch in "))
+}
 
 func (r repository) manifest(ctx context.Context, tagOrDigest string) ([]byte, error) {
 	desc, body, err := r.remote().FetchReference(ctx, tagOrDigest)
@@ -140,6 +143,9 @@ func (r repository) explain(err error) error {
 			return fmt.Errorf("registry %s wants a login, and none could be had (%v); repair that, or run oras login %s", host, problem, host)
 		}
 		return fmt.Errorf("registry %s refuses the login; run oras login %s, and check the repository's name", host, host)
+	case answered && !isTransient(response.StatusCode):
+		return fmt.Errorf("registry %s answers %d %s; check that it is an OCI registry, and the repository's name",
+			host, response.StatusCode, http.StatusText(response.StatusCode))
 	case answered:
 		return fmt.Errorf("registry %s answers %d %s; try again later", host, response.StatusCode, http.StatusText(response.StatusCode))
 	case untrusted:

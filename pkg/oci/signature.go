@@ -8,9 +8,11 @@ import (
 	"sync"
 
 	"github.com/sigstore/sigstore-go/pkg/root"
+	"github.com/sigstore/sigstore-go/pkg/tuf"
 	"github.com/sigstore/sigstore-go/pkg/verify"
 	"github.com/sigstore/sigstore/pkg/signature"
 	"github.com/sigstore/sigstore/pkg/signature/options"
+	"github.com/theupdateframework/go-tuf/v2/metadata/fetcher"
 
 	"github.com/releaseproof/releaseproof/internal/trust"
 )
@@ -77,13 +79,17 @@ func NewVerifier(t Trust) (*Verifier, error) {
 		}
 	}
 	for _, id := range t.Identities {
+		// With both set, cosign reads only the pattern, and sigstore-go requires both.
+		if (id.Subject == "") == (id.SubjectRegexp == "") || (id.Issuer == "") == (id.IssuerRegexp == "") {
+			return nil, errors.New("a keyless signer is incomplete or ambiguous; give one identity and one issuer, each as text or as a regexp")
+		}
 		identity, err := verify.NewShortCertificateIdentity(id.Issuer, id.IssuerRegexp, id.Subject, id.SubjectRegexp)
 		if err != nil {
-			return nil, fmt.Errorf("keyless identity: %w; give both an identity and an issuer", err)
+			return nil, fmt.Errorf("keyless identity: %w; correct the regexp", err)
 		}
 		v.policies = append(v.policies, verify.WithCertificateIdentity(identity))
 	}
-	v.root = sync.OnceValues(func() (root.TrustedMaterial, error) { return root.FetchTrustedRoot() })
+	v.root = sync.OnceValues(fetchPublicRoot)
 	if t.Root != nil {
 		given, err := root.NewTrustedRootFromJSON(t.Root)
 		if err != nil {
@@ -92,6 +98,13 @@ func NewVerifier(t Trust) (*Verifier, error) {
 		v.root = func() (root.TrustedMaterial, error) { return given, nil }
 	}
 	return v, nil
+}
+
+// fetchPublicRoot uses our HTTP client, since TUF's own waits forever on a silent network.
+func fetchPublicRoot() (root.TrustedMaterial, error) {
+	download := fetcher.NewDefaultFetcher()
+	download.SetHTTPClient(newHTTPClient(nil))
+	return root.FetchTrustedRootWithOptions(tuf.DefaultOptions().WithFetcher(download))
 }
 
 // lookError marks a signature that could not be examined.
@@ -122,7 +135,7 @@ func (v *Verifier) Verify(ctx context.Context, a *Artifact) (Signature, error) {
 			}
 			var found Signature
 			if layer.MediaType == simpleSigningType {
-				found, err = v.verifySimple(ctx, data, layer.Annotations, a.Reference.Digest)
+				found, err = v.verifySimple(data, layer.Annotations, a.Reference.Digest)
 			} else {
 				found, err = v.verifyBundle(data, a.manifests[0])
 			}
@@ -143,10 +156,13 @@ func (v *Verifier) Verify(ctx context.Context, a *Artifact) (Signature, error) {
 }
 
 // VerifyDetached checks a detached bundle against an artifact. The bundle may sign the manifest,
-// or the single content layer, which is then fetched.
+// or its only layer, which is then fetched.
 func (v *Verifier) VerifyDetached(ctx context.Context, bundle []byte, a *Artifact) (Signature, error) {
 	found, err := v.VerifyBlob(bundle, a.manifests[0])
-	if err == nil || len(a.manifest.Layers) != 1 || a.fetchLayers(ctx) != nil {
+	if len(a.manifest.Layers) != 1 || !errors.Is(err, ErrUnsigned) && !errors.Is(err, ErrUntrusted) {
+		return found, err
+	}
+	if err := a.fetchLayers(ctx); err != nil {
 		return found, err
 	}
 	if found, layerErr := v.VerifyBlob(bundle, a.layers[0]); !errors.Is(layerErr, ErrUnsigned) {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"strings"
 
-	containerv1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/sigstore/cosign/v2/pkg/cosign"
 	cosignbundle "github.com/sigstore/cosign/v2/pkg/cosign/bundle"
 	"github.com/sigstore/cosign/v2/pkg/oci/static"
@@ -16,8 +15,18 @@ import (
 	"github.com/sigstore/sigstore/pkg/signature/payload"
 )
 
+// plainSignature is a signature in the forms that predate Sigstore bundles. Its JSON is what
+// "cosign sign-blob --bundle" writes.
+type plainSignature struct {
+	Signature   []byte          `json:"base64Signature"`
+	Certificate []byte          `json:"cert"`
+	LogEntry    json.RawMessage `json:"rekorBundle"`
+
+	chain, timestamp []byte
+}
+
 // verifySimple checks a signature in the format that cosign keeps under a .sig tag.
-func (v *Verifier) verifySimple(ctx context.Context, signed []byte, annotations map[string]string, digest string) (Signature, error) {
+func (v *Verifier) verifySimple(signed []byte, annotations map[string]string, digest string) (Signature, error) {
 	var claim payload.SimpleContainerImage
 	if json.Unmarshal(signed, &claim) != nil || claim.Critical.Type != payload.CosignSignatureType ||
 		claim.Critical.Image.DockerManifestDigest != digest {
@@ -27,22 +36,24 @@ func (v *Verifier) verifySimple(ctx context.Context, signed []byte, annotations 
 	if err != nil {
 		return Signature{}, errNoSignature
 	}
-	found, err := v.verifyWithKeys(sig, signed)
-	if err == nil || len(v.identities) == 0 || annotations[static.CertificateAnnotationKey] == "" {
-		return found, err
-	}
-	return v.verifySimpleKeyless(ctx, signed, annotations, digest)
+	return v.verifyPlain(plainSignature{
+		Signature: sig, Certificate: []byte(annotations[static.CertificateAnnotationKey]), LogEntry: []byte(annotations[static.BundleAnnotationKey]),
+		chain: []byte(annotations[static.ChainAnnotationKey]), timestamp: []byte(annotations[static.RFC3161TimestampAnnotationKey]),
+	}, signed)
 }
 
-func (v *Verifier) verifySimpleKeyless(ctx context.Context, signed []byte, annotations map[string]string, digest string) (Signature, error) {
+func (v *Verifier) verifyPlain(plain plainSignature, signed []byte) (Signature, error) {
+	found, err := v.verifyWithKeys(plain.Signature, signed)
+	if err == nil || len(v.identities) == 0 || len(plain.Certificate) == 0 {
+		return found, err
+	}
 	material, err := v.trustedRoot()
 	if err != nil {
 		return Signature{}, err
 	}
-	parts := []static.Option{static.WithCertChain(
-		[]byte(annotations[static.CertificateAnnotationKey]), []byte(annotations[static.ChainAnnotationKey]))}
+	parts := []static.Option{static.WithCertChain(plain.Certificate, plain.chain)}
 	var entry cosignbundle.RekorBundle
-	if json.Unmarshal([]byte(annotations[static.BundleAnnotationKey]), &entry) == nil {
+	if json.Unmarshal(plain.LogEntry, &entry) == nil {
 		// cosign asserts this type without a check.
 		if _, isText := entry.Payload.Body.(string); !isText {
 			return Signature{}, errors.New("its transparency log entry is malformed")
@@ -50,17 +61,16 @@ func (v *Verifier) verifySimpleKeyless(ctx context.Context, signed []byte, annot
 		parts = append(parts, static.WithBundle(&entry))
 	}
 	var timestamp cosignbundle.RFC3161Timestamp
-	stamped := json.Unmarshal([]byte(annotations[static.RFC3161TimestampAnnotationKey]), &timestamp) == nil &&
-		len(material.TimestampingAuthorities()) > 0
+	stamped := json.Unmarshal(plain.timestamp, &timestamp) == nil && len(material.TimestampingAuthorities()) > 0
 	if stamped {
 		parts = append(parts, static.WithRFC3161Timestamp(&timestamp))
 	}
-	sig, err := static.NewSignature(signed, annotations[static.SignatureAnnotationKey], parts...)
+	sig, err := static.NewSignature(signed, base64.StdEncoding.EncodeToString(plain.Signature), parts...)
 	if err != nil {
 		return Signature{}, err
 	}
 	check := &cosign.CheckOpts{
-		TrustedMaterial: material, Offline: true, ClaimVerifier: cosign.SimpleClaimVerifier,
+		TrustedMaterial: material, Offline: true,
 		IgnoreSCT: len(material.CTLogs()) == 0, IgnoreTlog: len(material.RekorLogs()) == 0, UseSignedTimestamps: stamped,
 	}
 	for _, id := range v.identities {
@@ -68,8 +78,8 @@ func (v *Verifier) verifySimpleKeyless(ctx context.Context, signed []byte, annot
 			Subject: id.Subject, SubjectRegExp: id.SubjectRegexp, Issuer: id.Issuer, IssuerRegExp: id.IssuerRegexp,
 		})
 	}
-	hash := containerv1.Hash{Algorithm: "sha256", Hex: strings.TrimPrefix(digest, "sha256:")}
-	if _, err := cosign.VerifyImageSignature(ctx, sig, hash, check); err != nil {
+	// Offline, there is no request for a context to end.
+	if _, err := cosign.VerifyBlobSignature(context.Background(), sig, check); err != nil {
 		return Signature{}, err
 	}
 	certificate, err := sig.Cert()

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"syscall"
 	"time"
 
 	"oras.land/oras-go/v2/registry/remote/retry"
@@ -59,10 +60,13 @@ type retryPolicy struct{}
 
 // Retry returns how long to wait, or a negative time to give up.
 func (retryPolicy) Retry(attempt int, resp *http.Response, err error) (time.Duration, error) {
+	wait := 200 * time.Millisecond << attempt
+	if dropped := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET); dropped && attempt < maxRetries {
+		return wait, nil
+	}
 	if err != nil || attempt >= maxRetries || !isTransient(resp.StatusCode) {
 		return -1, nil //nolint:nilerr // The transport returns the request's own error.
 	}
-	wait := 200 * time.Millisecond << attempt
 	after := resp.Header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(after, 10, 32); err == nil {
 		wait = time.Duration(seconds) * time.Second

@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -12,8 +11,7 @@ import (
 	"io/fs"
 	"path"
 	"strings"
-
-	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"unicode"
 )
 
 // File is one file of an artifact. Its name is a clean, relative, slash-separated path.
@@ -31,6 +29,7 @@ var (
 	gzipMagic = []byte{0x1f, 0x8b}
 	zstdMagic = []byte{0x28, 0xb5, 0x2f, 0xfd}
 
+	errTooMany  = fmt.Errorf("the release is past the limit of %d files, or as many folders; split it", MaxFiles)
 	errTooLarge = fmt.Errorf("unpacked, the release is past the limit of %d MiB; split it", MaxUnpackedBytes>>20)
 )
 
@@ -47,32 +46,37 @@ func newUnpacker() *unpacker {
 }
 
 // addLayer goes by content and not by media type: "oras push" labels a plain file as a tar.
-func (u *unpacker) addLayer(index int, layer ocispec.Descriptor, data []byte) error {
-	name := cmp.Or(layer.Annotations[ocispec.AnnotationTitle], fmt.Sprintf("layer-%d.yaml", index+1))
-	var content io.Reader = bytes.NewReader(data)
-	switch {
-	case layer.MediaType == ocispec.MediaTypeEmptyJSON:
-		return nil
-	case layer.MediaType == helmProvenance:
-		name = "chart.prov"
-	case bytes.HasPrefix(data, zstdMagic):
-		return fmt.Errorf("layer %s is compressed with zstd; publish it with gzip", layer.Digest)
-	case bytes.HasPrefix(data, gzipMagic):
-		unzipped, err := gzip.NewReader(content)
-		if err != nil {
-			return damaged(err)
-		}
-		content, name = unzipped, strings.TrimSuffix(name, ".gz")
+func (u *unpacker) addLayer(name string, data []byte) error {
+	if bytes.HasPrefix(data, zstdMagic) {
+		return errors.New("a layer is compressed with zstd; publish it with gzip")
+	}
+	content, zipped, err := decompress(data)
+	if err != nil {
+		return damaged(err)
 	}
 	stream := bufio.NewReader(meter{content, &u.bytesLeft})
 	if head, _ := stream.Peek(tarBlock); isTar(head) {
 		return u.addTar(tar.NewReader(stream))
 	}
-	whole, err := io.ReadAll(stream)
+	// One file is measured first, so that one past the limit takes no memory.
+	size, err := io.Copy(io.Discard, stream)
+	if err == nil && zipped {
+		content, _, _ = decompress(data)
+		name, data = strings.TrimSuffix(name, ".gz"), make([]byte, size)
+		_, err = io.ReadFull(content, data)
+	}
 	if err != nil {
 		return damaged(err)
 	}
-	return u.add(name, whole)
+	return u.add(name, data)
+}
+
+func decompress(data []byte) (content io.Reader, zipped bool, err error) {
+	if !bytes.HasPrefix(data, gzipMagic) {
+		return bytes.NewReader(data), false, nil
+	}
+	content, err = gzip.NewReader(bytes.NewReader(data))
+	return content, true, err
 }
 
 // isTar relies on text never holding the NUL that ends a tar header's name or numbers.
@@ -93,15 +97,15 @@ func (u *unpacker) addTar(archive *tar.Reader) error {
 		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return damaged(err)
 		}
-		if u.entries++; u.entries > 2*MaxFiles {
-			return fmt.Errorf("the release is past the limit of %d files; split it", MaxFiles)
+		if u.entries++; u.entries > 2*MaxFiles+1 {
+			return errTooMany
 		}
 		switch header.Typeflag {
 		case tar.TypeDir, tar.TypeXGlobalHeader:
 			continue
 		case tar.TypeReg:
 		default:
-			return fmt.Errorf("entry %q is a link or a special file; publish regular files only", header.Name)
+			return fmt.Errorf("entry %.200q is a link or a special file; publish regular files only", header.Name)
 		}
 		if header.Size > u.bytesLeft {
 			return errTooLarge
@@ -120,7 +124,7 @@ func (u *unpacker) addTar(archive *tar.Reader) error {
 
 func (u *unpacker) add(rawName string, data []byte) error {
 	name := path.Clean(rawName)
-	if !fs.ValidPath(name) || name == "." || strings.ContainsAny(name, "\\\x00") || len(name) > maxNameBytes {
+	if !fs.ValidPath(name) || name == "." || strings.Contains(name, `\`) || strings.ContainsFunc(name, unicode.IsControl) || len(name) > maxNameBytes {
 		return fmt.Errorf("entry %.200q leaves the release's folder, or is no portable name; publish it with a plain relative path", rawName)
 	}
 	_, taken := u.isFolder[name]
@@ -131,8 +135,8 @@ func (u *unpacker) add(rawName string, data []byte) error {
 	if taken {
 		return fmt.Errorf("entry %q is a duplicate name; publish each file once", rawName)
 	}
-	if len(u.files) == MaxFiles {
-		return fmt.Errorf("the release is past the limit of %d files; split it", MaxFiles)
+	if len(u.files) == MaxFiles || len(u.isFolder)-len(u.files) > MaxFiles {
+		return errTooMany
 	}
 	u.isFolder[name], u.files = false, append(u.files, File{name, data})
 	return nil
@@ -152,10 +156,9 @@ type meter struct {
 }
 
 func (m meter) Read(p []byte) (int, error) {
-	if *m.left < 0 {
+	n, err := m.Reader.Read(p)
+	if *m.left -= int64(n); *m.left < 0 {
 		return 0, errTooLarge
 	}
-	n, err := m.Reader.Read(p)
-	*m.left -= int64(n)
 	return n, err
 }

@@ -38,6 +38,18 @@ asked for, and the second any approval.`,
 	return cmd
 }
 
+// label says which release a problem concerns, since the checks of both are merged.
+func label(checks *report.Report, which string) {
+	for i, c := range checks.Checks {
+		if c.Result != report.Pass && c.Result != report.NotRun {
+			checks.Checks[i].Message = which + ": " + c.Message
+		}
+	}
+	for i := range checks.Findings {
+		checks.Findings[i].Message += " (" + which + ")"
+	}
+}
+
 func (o *diffOptions) run(ctx context.Context, args []string) error {
 	if err := o.Begin(ctx); err != nil {
 		return err
@@ -59,14 +71,16 @@ func (o *diffOptions) run(ctx context.Context, args []string) error {
 		return err
 	}
 	r := o.NewReport()
+	label(before.Checks, "first release")
+	label(after.Checks, "second release")
 	before.Describe(r)
 	after.Describe(r)
 	if r.Baseline = &before.Info; !before.Authentic() || !after.Authentic() {
 		return o.Finish(ctx, r)
 	}
 	verified := r.Verdict() == report.Pass
-	changes := promotion.Diff(before.Content, after.Content)
-	summary := promotion.Summarize(changes, after.Info.ObjectCount)
+	changes := promotion.Diff(before, after)
+	summary := promotion.Summarize(changes, after)
 	var findings []report.Finding
 	for _, c := range changes {
 		findings = append(findings, c.Finding())

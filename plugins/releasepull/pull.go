@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
@@ -127,10 +126,13 @@ func (o *pullOptions) refuseImpossible(pulled *release.Release) error {
 	if pulled.Artifact == nil && (o.layout != "" || o.Format() == "name") {
 		return errors.New("local manifests have no OCI manifest, which --layout and -o name need; name a registry's release")
 	}
-	if o.Format() == "manifests" {
-		return pulled.NeedObjects()
+	if o.Format() != "manifests" {
+		return nil
 	}
-	return nil
+	if len(pulled.Content.Objects) > 0 && len(pulled.Content.Charts) > 0 {
+		return errors.New("the release also holds a Helm chart, which -o manifests would leave out; extract it with --dir, and render it")
+	}
+	return pulled.NeedObjects()
 }
 
 func (o *pullOptions) describePass(r *report.Report, pulled *release.Release) {
@@ -153,23 +155,33 @@ func (o *pullOptions) describePass(r *report.Report, pulled *release.Release) {
 	}
 }
 
+// save writes the layout first: it may need the registry, and --dir is often what gets applied.
 func (o *pullOptions) save(ctx context.Context, pulled *release.Release) error {
-	if o.dir != "" {
-		if err := oci.WriteFiles(o.dir, pulled.Files); err != nil {
-			return fmt.Errorf("--dir: %w", err)
-		}
-		// "kubectl apply -f DIR" would apply them together with the release.
-		_, _ = manifest.ReadFolder(o.dir, func(name string) bool {
-			if manifest.IsManifestName(name) && !slices.ContainsFunc(pulled.Files, func(f oci.File) bool { return f.Name == name }) {
-				o.Notice("warning: %s also holds %s, which is not in the release", o.dir, name)
-			}
-			return false
-		})
-	}
 	if o.layout != "" {
 		if err := pulled.Artifact.SaveLayout(ctx, o.layout); err != nil {
 			return fmt.Errorf("--layout: %w", err)
 		}
+	}
+	if o.dir == "" {
+		return nil
+	}
+	if err := oci.WriteFiles(o.dir, pulled.Files); err != nil {
+		return fmt.Errorf("--dir: %w", err)
+	}
+	written := map[string]bool{}
+	for _, f := range pulled.Files {
+		written[f.Name] = true
+	}
+	// "kubectl apply -f DIR" would apply them together with the release.
+	var others []string
+	_, _ = manifest.ReadFolder(o.dir, func(name string) bool {
+		if manifest.IsManifestName(name) && !written[name] {
+			others = append(others, name)
+		}
+		return false
+	})
+	if len(others) > 0 {
+		o.Notice("warning: %s also holds %s from outside the release, such as %s", o.dir, report.Count(len(others), "manifest"), others[0])
 	}
 	return nil
 }
