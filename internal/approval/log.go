@@ -70,6 +70,13 @@ func (l *Log) Broken() error {
 	return l.broken
 }
 
+// Mentions reports whether anyone has approved a digest for an environment, whatever became of that.
+func (l *Log) Mentions(digest, environment string) bool {
+	return slices.ContainsFunc(l.Entries, func(e Entry) bool {
+		return e.Action == report.Approve && e.Environment == environment && e.Release.Digest() == digest
+	})
+}
+
 // inForce returns the approvals of an environment that are neither revoked nor expired. A
 // revocation counts whoever signed it.
 func (l *Log) inForce(environment string, now time.Time) []Entry {
@@ -124,6 +131,9 @@ func (g Gate) Check(_ context.Context, release report.Release, into *report.Repo
 		f := report.Finding{Result: report.Fail, Type: string(broken.Kind), Message: "the approvals log, " + broken.Error(), Next: "restore the log from a copy"}
 		if broken.Kind == receipt.Unreadable || broken.Kind == receipt.Torn {
 			f.Result, f.Message = report.Blocked, f.Message+"; it may be a revocation"
+		}
+		if broken.Kind == receipt.Torn {
+			f.Next = "ask who was appending, and have them do it again"
 		}
 		into.Record(report.CheckApproval, "the approvals log cannot be trusted", f)
 	case len(approvers) < g.Minimum:

@@ -23,6 +23,8 @@ type Requirement struct {
 	Environment string
 	MaxAge      time.Duration
 	Now         time.Time
+	// Config, where set, is the digest of the config file that the audit must have been made under.
+	Config string
 
 	// proof is the last receipt that qualifies, and nearMiss why the last other audit does not.
 	proof    int
@@ -33,41 +35,65 @@ type Requirement struct {
 }
 
 type failure struct {
-	sequence int
-	at       time.Time
+	sequence           int
+	recorded, observed time.Time
 }
 
-// outcome is what one receipt says about the release on one cluster of the environment.
-type outcome struct {
-	cluster string
-	result  report.Result
+// evidence is what one receipt says about the release in the environment. Clusters are known by
+// UID where they have one, and "" stands for the release itself.
+type evidence struct {
+	audited, failed []string
+	// waiting says that some of the environment's clusters were not yet meant to run the release.
+	waiting bool
 }
 
-func (q *Requirement) outcomes(r *report.Report) (all []outcome, isAudit bool) {
-	if r.Rollout == nil {
-		if r.Release == nil || r.Release.Digest() != q.Digest || r.Inputs.Environment != q.Environment {
-			return nil, false
-		}
-		o := outcome{result: r.Result}
-		if r.Approval != nil && r.Approval.Action == report.Revoke {
-			o.result = report.Fail
-		}
-		if isAudit = r.Command == "rollout-audit"; isAudit && r.Cluster != nil {
-			o.cluster = cmp.Or(r.Cluster.UID, r.Cluster.Context)
-		}
-		// A diff fails whenever releases differ, which says nothing against either.
-		if r.Baseline != nil || r.Command == "release-receipts require" {
-			return nil, false
-		}
-		return []outcome{o}, isAudit
+func (q *Requirement) evidenceOf(r *report.Report) (e evidence) {
+	if r.Rollout != nil {
+		return q.fleetEvidence(r)
 	}
+	// A diff fails whenever releases differ, which says nothing against either.
+	if r.Release == nil || r.Release.Digest() != q.Digest || r.Inputs.Environment != q.Environment ||
+		r.Baseline != nil || r.Command == "release-receipts require" {
+		return e
+	}
+	cluster := ""
+	if r.Command == "rollout-audit" && r.Cluster != nil {
+		cluster = cmp.Or(r.Cluster.UID, r.Cluster.Context)
+		e.audited = []string{cluster}
+	}
+	if r.Result == report.Fail || r.Approval != nil && r.Approval.Action == report.Revoke {
+		e.failed = []string{cluster}
+	}
+	return e
+}
+
+func (q *Requirement) fleetEvidence(r *report.Report) (e evidence) {
 	for _, c := range r.Clusters {
-		if c.Environment == q.Environment && c.Expected == report.AtTarget && c.Wave >= 1 && c.Wave <= len(r.Rollout.Waves) &&
-			r.Rollout.Waves[c.Wave-1].Target.Digest() == q.Digest {
-			all = append(all, outcome{cmp.Or(c.UID, c.Name), c.Result})
+		if c.Environment != q.Environment || c.Wave < 1 || c.Wave > len(r.Rollout.Waves) {
+			continue
+		}
+		wave, cluster := r.Rollout.Waves[c.Wave-1], cmp.Or(c.UID, c.Name)
+		expected := wave.Baseline
+		if c.Expected == report.AtTarget {
+			expected = &wave.Target
+		}
+		if c.Result == report.Fail && expected != nil && expected.Digest() == q.Digest {
+			e.failed = append(e.failed, cluster)
+		}
+		switch {
+		case wave.Target.Digest() != q.Digest:
+		case c.Expected == report.AtTarget:
+			e.audited = append(e.audited, cluster)
+		default:
+			e.waiting = true
 		}
 	}
-	return all, true
+	if len(e.audited) > 0 && slices.ContainsFunc(r.Approvals, func(a report.ApprovalRead) bool {
+		return a.ManifestDigest == q.Digest && a.Environment == q.Environment && a.Count < a.Required
+	}) {
+		e.failed = append(e.failed, "")
+	}
+	return e
 }
 
 // Visit takes the next receipt.
@@ -76,31 +102,32 @@ func (q *Requirement) Visit(line *receipt.Receipt) error {
 	if err != nil {
 		return err
 	}
-	outcomes, isAudit := q.outcomes(r)
+	e := q.evidenceOf(r)
 	if q.failures == nil {
 		q.failures = map[string]failure{}
 	}
-	for _, o := range outcomes {
-		if o.result == report.Fail {
-			q.failures[o.cluster] = failure{line.Sequence, r.RecordedAt}
-		}
+	for _, cluster := range e.failed {
+		q.failures[cluster] = failure{line.Sequence, r.RecordedAt, r.Inputs.ObservedAt}
 	}
-	if len(outcomes) == 0 || !isAudit {
+	if len(e.audited) == 0 {
 		return nil
 	}
-	if why := q.disqualified(r); why != "" {
+	if why := q.disqualified(r, e); why != "" {
 		q.nearMiss = fmt.Sprintf("the last audit, receipt %d, %s", line.Sequence, why)
 		return nil
 	}
 	q.proof, q.proofAt = line.Sequence, r.Inputs.ObservedAt
 	delete(q.failures, "")
-	for _, o := range outcomes {
-		delete(q.failures, o.cluster)
+	for _, cluster := range e.audited {
+		// A slow audit may be appended after a failure that it never saw.
+		if !r.Inputs.ObservedAt.Before(q.failures[cluster].observed) {
+			delete(q.failures, cluster)
+		}
 	}
 	return nil
 }
 
-func (q *Requirement) disqualified(r *report.Report) string {
+func (q *Requirement) disqualified(r *report.Report, e evidence) string {
 	switch age := q.Now.Sub(r.Inputs.ObservedAt); {
 	case r.Result != report.Pass:
 		return "did not pass"
@@ -110,6 +137,10 @@ func (q *Requirement) disqualified(r *report.Report) string {
 		return "skipped a check, or left out namespaces or kinds"
 	case r.Rollout != nil && r.Rollout.Shard != nil && r.Rollout.Shard.Count > 1:
 		return "covered one shard of the fleet"
+	case e.waiting:
+		return "came before the environment's last wave"
+	case q.Config != "" && !slices.ContainsFunc(r.Inputs.Files, func(f report.File) bool { return f.Role == "config" && f.Digest == q.Config }):
+		return "was not made under this config file"
 	case age > q.MaxAge:
 		return "is " + age.Round(time.Second).String() + " old, and at most " + q.MaxAge.String() + " is accepted"
 	case age < -clockSkew:
@@ -135,7 +166,7 @@ func (q *Requirement) Conclude(into *report.Report) {
 		case q.proof == 0:
 		case f.sequence > q.proof:
 			refuse("later-failure", fmt.Sprintf("receipt %d is a later failure or revocation", f.sequence))
-		case q.Now.Sub(f.at) <= q.MaxAge:
+		case q.Now.Sub(f.recorded) <= q.MaxAge:
 			refuse("open-failure", fmt.Sprintf("receipt %d failed on cluster %s, and no passing audit of that cluster followed", f.sequence, cluster))
 		}
 	}
@@ -143,5 +174,6 @@ func (q *Requirement) Conclude(into *report.Report) {
 	if len(findings) > 0 {
 		message = findings[0].Message
 	}
+	into.Limit("An environment is the name that the audit was given. Its clusters that have no receipt in this log are unknown here.")
 	into.Record(CheckAudit, message, findings...)
 }

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -35,6 +36,8 @@ type Environment struct {
 	// ClusterUIDs are the UIDs of the kube-system namespaces of the environment's clusters.
 	ClusterUIDs    []string `json:"clusterUIDs,omitempty"`
 	RequiredChecks []string `json:"requiredChecks,omitempty"`
+	// FileDigest is the digest of the file that these settings came from.
+	FileDigest string `json:"-"`
 }
 
 // Signature says whose signature a release needs.
@@ -82,10 +85,19 @@ func Parse(name string, data []byte) (*File, error) {
 		return nil, fmt.Errorf("%s names no environments; add one", name)
 	}
 	known := slices.Concat(releaseChecks, clusterChecks)
-	for environment, e := range f.Environments {
+	doc, err := manifest.Single(name, data)
+	if err != nil {
+		return nil, err
+	}
+	for _, environment := range slices.Sorted(maps.Keys(f.Environments)) {
+		e := f.Environments[environment]
 		if e == nil {
 			return nil, fmt.Errorf("%s: environment %s is empty; check its indentation, or write {} for no settings", name, environment)
 		}
+		if err := e.validate(doc.Map("environments", environment)); err != nil {
+			return nil, fmt.Errorf("%s: environments.%s.%w", name, environment, err)
+		}
+		e.FileDigest = report.DigestOf(data)
 		for _, check := range e.RequiredChecks {
 			if !slices.Contains(known, check) {
 				return nil, fmt.Errorf("%s: requiredChecks: %q is no check; %s", name, check, manifest.Suggest(check, known))
@@ -104,6 +116,38 @@ func Parse(name string, data []byte) (*File, error) {
 		}
 	}
 	return f, nil
+}
+
+// validate refuses settings that would switch a check off in silence, as a blank in a template does.
+func (e *Environment) validate(written manifest.Object) error {
+	switch path := firstBlank(written); {
+	case path != "":
+		return fmt.Errorf("%s is empty; give it a value, or leave it out", path)
+	case e.TrustedRoot != "" && !e.IsSet():
+		return errors.New("trustedRoot does not say whom to trust; add keys, or certificateIdentity and its issuer")
+	case written.Get("approvals") == nil:
+		return nil
+	case written.Get("approvals", "minimum") != nil && e.Approvals.Minimum < 1:
+		return errors.New("approvals.minimum must be at least 1; correct it")
+	case e.Approvals.ConfigHub && (e.Approvals.Log != "" || len(e.Approvals.ApproverKeys) > 0 || e.Approvals.Head != ""):
+		return errors.New("approvals come from a log or from ConfigHub; keep one of the two")
+	case !e.Approvals.ConfigHub && (e.Approvals.Log == "" || len(e.Approvals.ApproverKeys) == 0):
+		return errors.New("approvals does not say whose count; add log and approverKeys, or confighub: true")
+	}
+	return nil
+}
+
+func firstBlank(written manifest.Object) string {
+	for _, key := range slices.Sorted(maps.Keys(written)) {
+		list, isList := written[key].([]any)
+		if written[key] == nil || written[key] == "" || isList && (len(list) == 0 || slices.Contains(list, "") || slices.Contains(list, nil)) {
+			return key
+		}
+		if inner := firstBlank(written.Map(key)); inner != "" {
+			return key + "." + inner
+		}
+	}
+	return ""
 }
 
 // Environment returns one environment's settings. A nil File has none, and returns nil.
@@ -136,13 +180,13 @@ func (e *Environment) Enforce(r *report.Report) []report.Finding {
 		findings = append(findings, f)
 	}
 	partial := len(r.Inputs.OnlyNamespaces)+len(r.Inputs.ExcludedKinds) > 0
-	for _, check := range r.Checks {
+	for _, id := range e.RequiredChecks {
+		has := slices.ContainsFunc(r.Checks, func(c report.Check) bool { return c.ID == id })
 		// Delivery does not run for a release with no controller's objects, and that is no gap.
-		idle := check.ID == report.CheckDelivery && !slices.Contains(r.Inputs.Skipped, check.ID)
-		if slices.Contains(e.RequiredChecks, check.ID) &&
-			(check.Result == report.NotRun && !idle || partial && slices.Contains(clusterChecks, check.ID)) {
+		idle := has && r.ResultOf(id) == report.NotRun && id != report.CheckDelivery
+		if idle || slices.Contains(r.Inputs.Skipped, id) || has && partial && slices.Contains(clusterChecks, id) {
 			findings = append(findings, report.Finding{
-				Result: report.Blocked, Type: "required-check", Path: check.ID, Message: "must run in full in this environment, and did not",
+				Result: report.Blocked, Type: "required-check", Path: id, Message: "must run in full in this environment, and did not",
 				Next: "drop the flags that skip or narrow it, or supply what it needs",
 			})
 		}

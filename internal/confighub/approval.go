@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -13,7 +14,7 @@ import (
 )
 
 type release struct {
-	SpaceID, TagID, ManifestDigest, Digest string
+	ReleaseID, SpaceID, TagID, ManifestDigest, Digest string
 	// Published is left out for a withdrawn release.
 	Published bool
 	UnitCount int
@@ -22,7 +23,8 @@ type release struct {
 type revision struct {
 	UnitID, UnitSlug, DataHash string
 	RevisionNum                int
-	Attestations               map[string]json.RawMessage
+	// These are keyed by id.
+	Attestations, Releases map[string]json.RawMessage
 }
 
 type attestation struct {
@@ -44,7 +46,7 @@ type refusal struct{ error }
 func (a Approver) Check(ctx context.Context, r report.Release, into *report.Report) error {
 	count, err := a.count(ctx, r)
 	into.Approvals = append(into.Approvals, report.ApprovalRead{ManifestDigest: r.Digest(), Count: count, Required: a.Minimum})
-	into.Limit("The approval is ConfigHub's word at this moment, and carries no signature.")
+	into.Limit("The approval is ConfigHub's word at this moment, and carries no signature and no environment.")
 	if err == nil {
 		into.Record(report.CheckApproval, "published in ConfigHub, with each revision approved")
 		return nil
@@ -74,7 +76,7 @@ func (a Approver) count(ctx context.Context, r report.Release) (int, error) {
 	if err := a.Client.get(ctx, "/revision", where("Tags ? '%s'", published.TagID), &revisions); err != nil {
 		return 0, err
 	}
-	if len(revisions) == 0 || published.UnitCount != 0 && len(revisions) != published.UnitCount {
+	if len(revisions) == 0 || len(revisions) != published.UnitCount {
 		return 0, fmt.Errorf("ConfigHub shows %s of a release of %s", report.Count(len(revisions), "revision"), report.Count(published.UnitCount, "unit"))
 	}
 	var attestations []struct{ Attestation attestation }
@@ -86,7 +88,13 @@ func (a Approver) count(ctx context.Context, r report.Release) (int, error) {
 		known[row.Attestation.AttestationID] = row.Attestation
 	}
 	fewest := -1
+	units := map[string]bool{}
 	for _, row := range revisions {
+		_, bundled := row.Revision.Releases[published.ReleaseID]
+		if units[row.Revision.UnitID] || len(row.Revision.Releases) > 0 && !bundled {
+			return 0, fmt.Errorf("ConfigHub shows revision %d of unit %s, which the release does not hold", row.Revision.RevisionNum, row.Revision.UnitSlug)
+		}
+		units[row.Revision.UnitID] = true
 		count, err := a.approversOf(ctx, published.SpaceID, row.Revision, known)
 		if err != nil {
 			return count, err
@@ -111,10 +119,14 @@ func (a Approver) findRelease(ctx context.Context, r report.Release) (release, e
 		return release{}, fmt.Errorf("ConfigHub shows this login no release with this manifest digest")
 	}
 	for _, row := range rows {
-		if found := row.Release; found.Published && safeID.MatchString(found.TagID) && safeID.MatchString(found.SpaceID) {
-			return found, nil
-		} else if found.Published {
+		switch found := row.Release; {
+		case !found.Published:
+		case !safeID.MatchString(found.TagID) || !safeID.MatchString(found.SpaceID):
 			return found, fmt.Errorf("ConfigHub names no tag for the release, so its revisions cannot be found")
+		case found.Digest != "" && r.BundleDigest != "" && found.Digest != r.BundleDigest:
+			return found, fmt.Errorf("ConfigHub names another bundle digest for the release")
+		default:
+			return found, nil
 		}
 	}
 	return release{}, refusal{fmt.Errorf("the release has been withdrawn")}
@@ -152,13 +164,15 @@ func (a Approver) standing(revisions []revision, known map[string]attestation) (
 	}
 	users := map[string]bool{}
 	for _, r := range revisions {
-		for id := range r.Attestations {
+		for _, id := range slices.Sorted(maps.Keys(r.Attestations)) {
 			switch row, seen := known[id]; {
 			case !seen:
 				return 0, fmt.Errorf("ConfigHub does not show attestation %s of revision %d", id, r.RevisionNum)
 			case row.Type != "Approval", row.RevokedAttestationID != "", revoked[id], !row.ExpiresAt.IsZero() && !row.ExpiresAt.After(a.Now):
 			case row.Result == "Pass":
 				users[row.UserID] = true
+			case row.Result != "Fail":
+				return 0, fmt.Errorf("attestation %s has the unknown result %q", id, row.Result)
 			default:
 				return 0, refusal{fmt.Errorf("revision %d of unit %s has a rejection in force", r.RevisionNum, r.UnitSlug)}
 			}

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/sigstore/cosign/v2/pkg/cosign"
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
@@ -31,7 +32,34 @@ func (s *Signer) Public() crypto.PublicKey { return s.public }
 
 // SignMessage signs a whole message.
 func (s *Signer) SignMessage(message []byte) ([]byte, error) {
-	return s.signer.SignMessage(bytes.NewReader(message))
+	ctx, cancel := context.WithTimeout(context.Background(), signTimeout)
+	defer cancel()
+	return s.signer.SignMessage(bytes.NewReader(message), options.WithContext(ctx))
+}
+
+// signTimeout keeps a stuck KMS program from holding a log's lock for longer than other writers wait.
+const signTimeout = 45 * time.Second
+
+// MessageSigner signs whole messages.
+type MessageSigner interface {
+	Public() crypto.PublicKey
+	SignMessage(message []byte) ([]byte, error)
+}
+
+// SignChecked signs, and refuses a signature that would not verify: one such line breaks a log for good.
+func SignChecked(signer MessageSigner, message []byte) ([]byte, error) {
+	verifier, err := signature.LoadVerifier(signer.Public(), crypto.SHA256)
+	if err != nil {
+		return nil, err
+	}
+	sig, err := signer.SignMessage(message)
+	if err != nil {
+		return nil, err
+	}
+	if verifier.VerifySignature(bytes.NewReader(sig), bytes.NewReader(message)) != nil {
+		return nil, errors.New("its signature does not verify with its public key and SHA-256")
+	}
+	return sig, nil
 }
 
 // LoadSigner loads a private key: in cosign's encrypted format, in plain PEM, or held by a KMS.
@@ -41,7 +69,12 @@ func LoadSigner(ctx context.Context, ref string, password Password) (*Signer, er
 		if err != nil {
 			return nil, err
 		}
-		return &Signer{remote, public}, nil
+		// A login may read a key, and not sign with it.
+		signer := &Signer{remote, public}
+		if _, err := SignChecked(signer, []byte("releaseproof tries this key")); err != nil {
+			return nil, fmt.Errorf("key %s cannot sign: %w; check the KMS login, and use a P-256 key", ref, err)
+		}
+		return signer, nil
 	}
 	data, err := readKey(ref)
 	if err != nil {

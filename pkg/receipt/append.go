@@ -88,6 +88,9 @@ func (w *Writer) Append(ctx context.Context, r *report.Report) (Appended, error)
 		if err != nil {
 			// Where this fails too, the next append sets the partial line aside.
 			_ = log.Truncate(end.offset)
+			if done.TornBytes > 0 {
+				err = fmt.Errorf("%w, after %d torn bytes were set aside in %s", err, done.TornBytes, done.TornPath)
+			}
 			return fmt.Errorf("%w; free some space, then run again", err)
 		}
 		if end.last == nil {
@@ -95,7 +98,10 @@ func (w *Writer) Append(ctx context.Context, r *report.Report) (Appended, error)
 		}
 		return nil
 	})
-	return done, err
+	if err != nil {
+		return Appended{}, err
+	}
+	return done, nil
 }
 
 func (w *Writer) locked(ctx context.Context, work func(*os.File, tail) error) (err error) {

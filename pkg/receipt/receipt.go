@@ -135,7 +135,7 @@ func Sign(r *report.Report, last *Receipt, signer Signer) ([]byte, *Receipt, err
 	if b.Envelope.Payload, err = json.Marshal(s); err != nil {
 		return nil, nil, err
 	}
-	sig, err := signer.SignMessage(signedBytes(b.Envelope.Payload))
+	sig, err := trust.SignChecked(signer, signedBytes(b.Envelope.Payload))
 	if err != nil {
 		return nil, nil, fmt.Errorf("signing: %w", err)
 	}

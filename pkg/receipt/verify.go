@@ -54,7 +54,7 @@ type Policy struct {
 	Head string
 }
 
-// Verify is [Walk], where every line must be signed by one of the policy's keys. visit may be nil.
+// Verify is [Walk], where every line must be signed by one of the policy's keys.
 func Verify(log io.Reader, policy Policy, visit func(*Receipt) error) (report.Log, error) {
 	return Walk(log, policy, func(r *Receipt) error {
 		if !r.Verified {
@@ -69,7 +69,7 @@ func Verify(log io.Reader, policy Policy, visit func(*Receipt) error) (report.Lo
 
 // Walk checks a log's chain and calls visit for each receipt, in order. Lines that claim one of
 // the policy's keys must verify, and other lines merely stay in the chain. It streams, and checks
-// signatures on all cores. The result describes the log up to the first [*Break].
+// signatures on all cores. The result describes the log up to the first [*Break]. visit may be nil.
 func Walk(log io.Reader, policy Policy, visit func(*Receipt) error) (report.Log, error) {
 	verifiers := map[string]signature.Verifier{}
 	for _, key := range policy.Keys {
@@ -105,7 +105,7 @@ func Walk(log io.Reader, policy Policy, visit func(*Receipt) error) (report.Log,
 			} else if ok && b.Kind == Torn && !headSeen {
 				return state, cut(policy.Head)
 			}
-			if err == nil {
+			if err == nil && visit != nil {
 				err = visit(line.receipt)
 			}
 			if err != nil {

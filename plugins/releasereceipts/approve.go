@@ -2,14 +2,19 @@ package releasereceipts
 
 import (
 	"context"
+	"crypto"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/releaseproof/releaseproof/internal/approval"
 	"github.com/releaseproof/releaseproof/internal/cli"
 	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/internal/render"
+	"github.com/releaseproof/releaseproof/pkg/receipt"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
@@ -48,8 +53,9 @@ func (o *approvalOptions) run(ctx context.Context, argument string) error {
 	if err := o.Begin(ctx, "environment"); err != nil {
 		return err
 	}
-	if log, _ := o.Receipts(); log == "" {
-		return errors.New("an approval or revocation is a receipt; pass --receipts and --signing-key")
+	earlier, err := o.readLog()
+	if err != nil {
+		return err
 	}
 	r := o.NewReport()
 	if err := o.parseExpiry(r.RecordedAt); err != nil {
@@ -77,8 +83,39 @@ func (o *approvalOptions) run(ctx context.Context, argument string) error {
 		r.Summary = "approved for " + o.Environment
 	}
 	r.Approval, r.Next = &o.approval, "share the log, and its new head for --approvals-head"
-	r.RecordAs(report.CheckApproval, report.Pass, r.Summary)
+	if !o.approval.ExpiresAt.IsZero() {
+		r.Summary += ", until " + render.Time(o.approval.ExpiresAt)
+	}
+	r.Record(report.CheckApproval, r.Summary)
+	if o.approval.Action == report.Revoke && !earlier.Mentions(r.Release.Digest(), o.Environment) {
+		r.Next = "check the digest, --environment and --receipts"
+		r.Record(report.CheckApproval, "there was nothing to revoke", report.Finding{
+			Result: report.Warn, Type: "nothing-revoked", Message: "this log holds no approval of this digest for " + o.Environment,
+		})
+	}
 	return o.Finish(ctx, r)
+}
+
+// readLog refuses a broken log: a line that is appended to one never counts, and is lost when the
+// log is restored.
+func (o *approvalOptions) readLog() (*approval.Log, error) {
+	path, signer := o.Receipts()
+	if path == "" {
+		return nil, errors.New("an approval or revocation is a receipt; pass --receipts and --signing-key")
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	log, err := approval.Read(f, receipt.Policy{Keys: []crypto.PublicKey{signer.Public()}})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if broken, ok := errors.AsType[*receipt.Break](log.Broken()); ok && broken.Kind != receipt.Torn {
+		return nil, fmt.Errorf("%s is broken at %w; restore it from a copy, then run again", path, broken)
+	}
+	return log, nil
 }
 
 func (o *approvalOptions) parseExpiry(now time.Time) (err error) {

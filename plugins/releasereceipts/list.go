@@ -44,7 +44,8 @@ type listed struct {
 
 type seenCluster struct {
 	report.Cluster
-	// Matched says that a live audit found the cluster to run its release.
+	Result report.Result `json:"result"`
+	// Matched says that a live audit compared the whole release, and found the cluster to run it.
 	Matched bool `json:"matched"`
 }
 
@@ -96,6 +97,7 @@ func (o *listOptions) run(ctx context.Context, log string) error {
 			return err
 		}
 		if item := summarize(line, r); o.keeps(item, r) && !r.RecordedAt.Before(since) && (until.IsZero() || !r.RecordedAt.After(until)) {
+			item.Clusters = slices.DeleteFunc(item.Clusters, func(c seenCluster) bool { return !o.asksFor(c) })
 			list.Receipts = append(list.Receipts, item)
 		}
 		return nil
@@ -138,12 +140,13 @@ func (r reading) exit() error {
 
 func summarize(line *receipt.Receipt, r *report.Report) listed {
 	item := listed{line.Sequence, r.RecordedAt, r.Command, r.Result, r.Summary, r.Inputs.Environment, nil, nil, line.Signer, line.Digest}
-	live := r.Inputs.Source == report.SourceLive
+	compared := r.Inputs.Source == report.SourceLive && !slices.Contains(r.Inputs.Skipped, report.CheckDrift) &&
+		len(r.Inputs.OnlyNamespaces)+len(r.Inputs.ExcludedKinds) == 0
 	if r.Release != nil {
 		item.Releases = append(item.Releases, *r.Release)
 	}
 	if r.Cluster != nil {
-		item.Clusters = append(item.Clusters, seenCluster{*r.Cluster, live && r.Result == report.Pass && r.ResultOf(report.CheckDrift) != report.NotRun})
+		item.Clusters = append(item.Clusters, seenCluster{*r.Cluster, r.Result, compared && r.Result == report.Pass && r.ResultOf(report.CheckDrift) != report.NotRun})
 	}
 	if r.Rollout != nil {
 		for _, wave := range r.Rollout.Waves {
@@ -151,9 +154,14 @@ func summarize(line *receipt.Receipt, r *report.Report) listed {
 		}
 	}
 	for _, c := range r.Clusters {
-		item.Clusters = append(item.Clusters, seenCluster{report.Cluster{Context: c.Name, UID: c.UID, Version: c.Version}, live && c.Result.Holds()})
+		matched := compared && c.Result.Holds() && (c.At == report.AtTarget || c.At == report.AtBaseline)
+		item.Clusters = append(item.Clusters, seenCluster{report.Cluster{Context: c.Name, UID: c.UID, Version: c.Version}, c.Result, matched})
 	}
 	return item
+}
+
+func (o *listOptions) asksFor(c seenCluster) bool {
+	return o.cluster == "" || o.cluster == c.Context || o.cluster == c.UID
 }
 
 func (o *listOptions) keeps(item listed, r *report.Report) bool {
@@ -164,7 +172,7 @@ func (o *listOptions) keeps(item listed, r *report.Report) bool {
 	return (o.result == "" || o.result == string(item.Result)) &&
 		(o.Environment == "" || o.Environment == item.Environment ||
 			slices.ContainsFunc(r.Clusters, func(c report.FleetCluster) bool { return c.Environment == o.Environment })) &&
-		(o.cluster == "" || slices.ContainsFunc(item.Clusters, func(c seenCluster) bool { return o.cluster == c.Context || o.cluster == c.UID })) &&
+		(o.cluster == "" || slices.ContainsFunc(item.Clusters, o.asksFor)) &&
 		(wanted == "" || slices.ContainsFunc(item.Releases, func(release report.Release) bool {
 			name, _, _ := strings.Cut(strings.ToLower(strings.TrimPrefix(release.Reference, "oci://")), "@")
 			return wanted == name || wanted == name+":"+strings.ToLower(release.Tag) ||
@@ -175,8 +183,6 @@ func (o *listOptions) keeps(item listed, r *report.Report) bool {
 func (l receiptList) page() render.Page {
 	const shortDigest = len("sha256:") + 12
 	timeline := render.Table{Title: "Timeline", Header: []string{"#", "TIME", "RESULT", "RELEASE", "WHAT"}}
-	lastMatch := render.Table{Title: "Last match", Header: []string{"CLUSTER", "MATCHED", "SINCE THEN"}}
-	rows := map[string]int{}
 	for _, item := range l.Receipts {
 		digest, where := "-", item.Environment
 		if len(item.Releases) == 1 {
@@ -190,18 +196,6 @@ func (l receiptList) page() render.Page {
 			strconv.Itoa(item.Sequence), render.Time(item.RecordedAt), render.Label(item.Result), digest,
 			render.Join(": ", render.Join(", ", item.Command, where), item.Summary),
 		})
-		for _, c := range item.Clusters {
-			name := cmp.Or(c.Context, c.UID)
-			if _, seen := rows[name]; !seen && strings.HasPrefix(item.Command, "rollout-audit") {
-				rows[name], lastMatch.Rows = len(lastMatch.Rows), append(lastMatch.Rows, []string{name, "never, in these receipts", "-"})
-			}
-			switch i, seen := rows[name]; {
-			case seen && c.Matched:
-				lastMatch.Rows[i][1], lastMatch.Rows[i][2] = fmt.Sprintf("%s (receipt %d)", render.Time(item.RecordedAt), item.Sequence), "-"
-			case seen && item.Result != report.Pass:
-				lastMatch.Rows[i][2] = fmt.Sprintf("%s at %s (receipt %d)", item.Result, render.Time(item.RecordedAt), item.Sequence)
-			}
-		}
 	}
 	state := "signatures verified"
 	if !l.Verified {
@@ -209,6 +203,34 @@ func (l receiptList) page() render.Page {
 	}
 	return render.Page{
 		Title:  fmt.Sprintf("%d of %s, %s", len(l.Receipts), report.Count(l.Log.Count, "receipt"), state),
-		Tables: []render.Table{timeline, lastMatch}, Limits: l.Limits, Next: "read one with kubectl release-receipts show LOG N",
+		Tables: []render.Table{timeline, l.lastMatches()}, Limits: l.Limits, Next: "read one with kubectl release-receipts show LOG N",
 	}
+}
+
+func (l receiptList) lastMatches() render.Table {
+	table := render.Table{Title: "Last match", Header: []string{"CLUSTER", "MATCHED", "SINCE THEN"}}
+	rows, uids := map[string][]string{}, map[string]string{}
+	for _, item := range l.Receipts {
+		if !strings.HasPrefix(item.Command, "rollout-audit") {
+			continue
+		}
+		when := fmt.Sprintf("%s (receipt %d)", render.Time(item.RecordedAt), item.Sequence)
+		for _, c := range item.Clusters {
+			name := cmp.Or(c.Context, c.UID)
+			// Many kubeconfigs call their one context "default".
+			if uids[name] = cmp.Or(uids[name], c.UID); c.UID != "" && c.UID != uids[name] {
+				name = fmt.Sprintf("%s (%.8s)", name, c.UID)
+			}
+			if rows[name] == nil {
+				rows[name] = []string{name, "never, in these receipts", "-"}
+				table.Rows = append(table.Rows, rows[name])
+			}
+			if c.Matched {
+				rows[name][1], rows[name][2] = when, "-"
+			} else if !c.Result.Holds() {
+				rows[name][2] = string(c.Result) + " at " + when
+			}
+		}
+	}
+	return table
 }

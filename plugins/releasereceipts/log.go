@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -43,6 +44,8 @@ type reading struct {
 	broken *receipt.Break
 	// digest covers the bytes that were read.
 	digest string
+	// torn is the file of set-aside bytes beside the log, where there is one.
+	torn string
 }
 
 // read visits a log's receipts. With keys, each must be signed by one of them.
@@ -68,6 +71,9 @@ func (o *logOptions) read(ctx context.Context, argument string, visit func(*rece
 		return r, err
 	}
 	defer func() { _ = log.Close() }()
+	if info, err := os.Stat(argument + receipt.TornSuffix); err == nil && info.Size() > 0 {
+		r.torn = argument + receipt.TornSuffix
+	}
 	walk, hash := receipt.Verify, sha256.New()
 	if len(o.keys) == 0 {
 		walk = receipt.Walk
@@ -94,6 +100,9 @@ func (r reading) describe(into *report.Report) {
 		into.Limit("A chain cannot show that its tail was cut. Pass a head that was kept elsewhere with --head.")
 	} else if r.broken == nil && r.policy.Head != r.log.Head {
 		into.Limit("--head protects nothing after its own receipt, and the log goes on past it.")
+	}
+	if r.torn != "" {
+		into.Limit("Appends were interrupted, and left no receipt. Their torn bytes are in " + r.torn + ".")
 	}
 	switch {
 	case r.broken != nil:

@@ -17,7 +17,8 @@ func newRequireCommand(env *cli.Env) *cobra.Command {
 		Use:   "require LOG RELEASE --key PUB --environment E",
 		Short: "Gate a promotion on a passing audit",
 		Long: `Gate a promotion. It passes only on a verified, recent, passing, live audit of that release in that
-environment, with nothing skipped or left out, and no later failure.`,
+environment, with nothing skipped or left out, and no later failure. With --config, the audit must
+have been made under that same file.`,
 		Example: `  # Promote to production only what is proven in staging
   kubectl release-receipts require receipts.jsonl oci://registry.example/shop@sha256:… \
     --key audit.pub --environment staging --max-age 24h`,
@@ -34,6 +35,10 @@ environment, with nothing skipped or left out, and no later failure.`,
 		if !valid || age <= 0 {
 			return fmt.Errorf("--max-age %q is no age; write one such as 24h or 7d", *maxAge)
 		}
+		settings, err := o.Settings(o.Environment)
+		if err != nil {
+			return err
+		}
 		client, err := o.registry.Client(ctx)
 		if err != nil {
 			return err
@@ -44,6 +49,9 @@ environment, with nothing skipped or left out, and no later failure.`,
 		}
 		r := o.NewReport()
 		gate := &approval.Requirement{Digest: wanted.Digest(), Environment: o.Environment, MaxAge: age, Now: time.Now()}
+		if settings != nil {
+			gate.Config = settings.FileDigest
+		}
 		read, err := o.read(ctx, args[0], gate.Visit)
 		if err != nil {
 			return err
