@@ -162,10 +162,12 @@ func (p Policy) Vet(content *manifest.Set, into *report.Report) {
 			continue
 		}
 		var findings []report.Finding
-		breaking := map[manifest.ID]bool{}
+		breaking, unjudged := map[manifest.ID]bool{}, 0
 		for _, doc := range docs {
 			for _, b := range rule.check(doc.Object, v) {
-				if b.result != report.NotRun {
+				if b.result == report.NotRun {
+					unjudged++
+				} else {
 					breaking[doc.ID()] = true
 				}
 				findings = append(findings, report.Finding{
@@ -173,11 +175,14 @@ func (p Policy) Vet(content *manifest.Set, into *report.Report) {
 				})
 			}
 		}
-		message := rule.Demands
-		if len(breaking) > 0 {
+		result, message := report.Pass, rule.Demands
+		switch {
+		case len(breaking) > 0:
 			message = fmt.Sprintf("not met by %s: %s", report.Count(len(breaking), "object"), rule.Demands)
+		case unjudged > 0 && unjudged == len(content.Objects):
+			result, message = report.NotRun, "it can judge none of the release's objects"
 		}
-		into.Record(rule.Name, message, findings...)
+		into.RecordAs(rule.Name, result, message, findings...)
 	}
 	for _, folder := range content.Charts {
 		into.Record(checkCharts, "a Helm chart's templates cannot be vetted", report.Finding{
@@ -185,7 +190,5 @@ func (p Policy) Vet(content *manifest.Set, into *report.Report) {
 			Next: "run helm template, and vet the result",
 		})
 	}
-	if slices.ContainsFunc(content.Others, func(doc manifest.Document) bool { return doc.GVK().Group == "kustomize.config.k8s.io" }) {
-		into.Limit("The objects were vetted as written, and not as the release's kustomization changes them.")
-	}
+	into.Limit("Objects are vetted as written: not what kustomize, Argo CD, Flux or Sveltos renders from them.")
 }
