@@ -36,7 +36,7 @@ spec:
 `
 )
 
-// factsNode is a GPU node of about 10 kB as listed, with the labels, images and conditions of a busy one.
+// factsNode has the 80 labels, 20 images and conditions of a busy GPU node.
 func factsNode(i int) string {
 	const resources = `{"cpu":"192","memory":"2097152Mi","pods":"110","nvidia.com/gpu":"8","vpc.amazonaws.com/efa":"32"}`
 	osImage := "Ubuntu 24.04.3 LTS"
@@ -52,7 +52,7 @@ func factsNode(i int) string {
 		"spec":{"providerID":"aws:///us-east-1a/i-%[1]d"},
 		"status":{"allocatable":%[3]s,"capacity":%[3]s,"images":[%[4]s],"conditions":[%[5]s{"type":"Ready","status":"True"}],
 		"nodeInfo":{"osImage":%[6]q,"kernelVersion":"6.8.0","kubeletVersion":"v1.34.1","containerRuntimeVersion":"containerd://1.7.28"}}}`,
-		i, numbered(45, `"feature.node.kubernetes.io/cpu-cpuid.FLAG%d":"true",`), resources,
+		i, numbered(75, `"feature.node.kubernetes.io/cpu-cpuid.FLAG%d":"true",`), resources,
 		strings.TrimSuffix(numbered(20, image), ","), numbered(3, condition), osImage)
 }
 

@@ -31,6 +31,9 @@ const (
 
 // Client reads one cluster. It cannot write: see readOnly.
 type Client struct {
+	// SkipLists names list-valued fields, at any depth, that listed objects need not be decoded with.
+	SkipLists []string
+
 	name    string
 	host    string
 	timeout time.Duration
@@ -62,7 +65,7 @@ func NewClient(contextName string, config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("context %s: %w; correct the kubeconfig", contextName, err)
 	}
-	return &Client{contextName, config.Host, timeout, httpClient, restClient, make(chan struct{}, maxInFlight)}, nil
+	return &Client{name: contextName, host: config.Host, timeout: timeout, http: httpClient, rest: restClient, slots: make(chan struct{}, maxInFlight)}, nil
 }
 
 // readOnly is the one place that keeps every command from changing a cluster. Exec, attach and

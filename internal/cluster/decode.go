@@ -3,6 +3,7 @@ package cluster
 import (
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 
 	jsoniter "github.com/json-iterator/go"
@@ -15,10 +16,11 @@ import (
 // objects with equal field sets in their managedFields share one copy.
 type decoder struct {
 	fieldSets map[string]any
+	skipLists []string
 }
 
-func decodeObject(body []byte) (manifest.Object, bool) {
-	d := decoder{fieldSets: map[string]any{}}
+func decodeObject(body []byte, skipLists ...string) (manifest.Object, bool) {
+	d := decoder{fieldSets: map[string]any{}, skipLists: skipLists}
 	iter := jsoniter.ParseBytes(jsoniter.ConfigDefault, body)
 	object, isObject := d.value(iter).(map[string]any)
 	if !isObject || iter.Error != nil {
@@ -33,9 +35,12 @@ func (d decoder) value(iter *jsoniter.Iterator) any {
 	case jsoniter.ObjectValue:
 		fields := map[string]any{}
 		iter.ReadMapCB(func(iter *jsoniter.Iterator, key string) bool {
-			if key == "fieldsV1" && d.fieldSets != nil {
+			switch {
+			case key == "fieldsV1" && d.fieldSets != nil:
 				fields[key] = d.fieldSet(iter)
-			} else {
+			case slices.Contains(d.skipLists, key) && iter.WhatIsNext() == jsoniter.ArrayValue:
+				iter.Skip()
+			default:
 				fields[key] = d.value(iter)
 			}
 			return iter.Error == nil

@@ -106,7 +106,7 @@ func (c *Client) list(ctx context.Context, r Resource, scope Scope, budget int, 
 			return nil, "", err
 		}
 		// Any other JSON, such as a proxy's error, must not pass for an empty list.
-		page, ok := decodeObject(body)
+		page, ok := decodeObject(body, c.SkipLists...)
 		if _, hasItems := page["items"]; !ok || !hasItems {
 			return nil, "", malformed(r)
 		}

@@ -28,6 +28,7 @@ func Collect(ctx context.Context, contextName string, config *rest.Config, only 
 		return nil, err
 	}
 	defer client.Close()
+	client.SkipLists = []string{"managedFields", "images"}
 	view, err := client.Observe(ctx)
 	if err != nil {
 		return nil, err
@@ -45,7 +46,7 @@ func Collect(ctx context.Context, contextName string, config *rest.Config, only 
 	for _, p := range parts {
 		wants = append(wants, p.wants()...)
 	}
-	if err := view.LoadTrimmed(ctx, trim, wants...); err != nil {
+	if err := view.LoadTrimmed(ctx, newTrim(), wants...); err != nil {
 		return nil, err
 	}
 	s := &Snapshot{

@@ -118,7 +118,13 @@ func Parse(name string, data []byte) (*Snapshot, error) {
 		return fromAICR(name, doc)
 	}
 	var s Snapshot
-	if err := manifest.DecodeOwn(name, data, report.APIVersion, kindSnapshot, &s); err != nil {
+	if doc.Kind() == kindSnapshot && doc.APIVersion() == report.APIVersion {
+		err = manifest.DecodeStrict(name, doc, &s)
+	} else {
+		// This parses the text again, to say what is wrong with its kind or version.
+		err = manifest.DecodeOwn(name, data, report.APIVersion, kindSnapshot, &s)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if s.Digest != s.Facts.digest() {

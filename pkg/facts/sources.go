@@ -89,16 +89,20 @@ var sources = map[string]source{
 	}, gatherModules},
 }
 
-// trim drops the bulk of each listed object as it arrives.
-func trim(o manifest.Object) manifest.Object {
-	delete(o.Map("metadata"), "managedFields")
-	switch o.Kind() {
-	case kindNode:
-		status := o.Map("status")
-		delete(o.Map("metadata"), "annotations")
-		o["status"] = map[string]any{
-			"nodeInfo": status["nodeInfo"], "allocatable": status["allocatable"], "conditions": []any{map[string]any(o.Condition("Ready"))},
+// newTrim drops the bulk of each listed object as it arrives.
+func newTrim() cluster.Trim {
+	// Nodes repeat each other's labels. They arrive in one list, so this needs no lock.
+	texts := map[string]string{}
+	return func(o manifest.Object) manifest.Object {
+		if o.Kind() == kindNode {
+			return manifest.Object{"metadata": map[string]any{"name": o.Name()}, kindNode: nodeOf(o, texts)}
 		}
+		return trim(o)
+	}
+}
+
+func trim(o manifest.Object) manifest.Object {
+	switch o.Kind() {
 	case nodeFeatures.Kind:
 		loaded := o.Map("spec", "features", "flags", "kernel.loadedmodule", "elements")
 		if o["spec"] = nil; loaded != nil {
@@ -176,11 +180,28 @@ func gatherController(g *gathered, kind string, o manifest.Object) {
 	g.objects[part{kind + o.Kind(), fact.Namespace, fact.Name}] = fact
 }
 
+// gatherNode takes the fact that newTrim left in the node's place.
 func gatherNode(g *gathered, _ string, o manifest.Object) {
+	g.nodes[o.Name()], _ = o[kindNode].(Node)
+}
+
+// nodeOf keeps one copy of each label's key and value in texts.
+func nodeOf(o manifest.Object, texts map[string]string) Node {
+	shared := func(text string) string {
+		if _, known := texts[text]; !known {
+			texts[text] = text
+		}
+		return texts[text]
+	}
+	labels := make(map[string]string, len(o.Map("metadata", "labels")))
+	for key, value := range o.Map("metadata", "labels") {
+		text, _ := value.(string)
+		labels[shared(key)] = shared(text)
+	}
 	info := o.Map("status", "nodeInfo")
 	n := Node{
 		Name: o.Name(), Ready: o.Condition("Ready").Str("status") == "True", Unschedulable: o.Bool("spec", "unschedulable"),
-		Labels: o.Labels(), OSImage: info.Str("osImage"), Kernel: info.Str("kernelVersion"), Architecture: info.Str("architecture"),
+		Labels: labels, OSImage: info.Str("osImage"), Kernel: info.Str("kernelVersion"), Architecture: info.Str("architecture"),
 		Runtime: info.Str("containerRuntimeVersion"), Kubelet: info.Str("kubeletVersion"), Devices: map[string]int64{},
 	}
 	if id := o.Str("spec", "providerID"); strings.HasPrefix(id, "ocid1.") {
@@ -192,6 +213,7 @@ func gatherNode(g *gathered, _ string, o manifest.Object) {
 		n.Taints = append(n.Taints, Taint{taint.Str("key"), taint.Str("value"), taint.Str("effect")})
 	}
 	for name, amount := range o.StringMap("status", "allocatable") {
+		// A quantity with a huge exponent would take minutes to parse.
 		if !strings.Contains(name, "/") || len(amount) > 8 {
 			continue
 		}
@@ -199,7 +221,7 @@ func gatherNode(g *gathered, _ string, o manifest.Object) {
 			n.Devices[name] = count.Value()
 		}
 	}
-	g.nodes[n.Name] = n
+	return n
 }
 
 const modulePeermem = "nvidia_peermem"

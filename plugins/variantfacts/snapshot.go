@@ -49,6 +49,9 @@ func newSnapshotCommand(env *cli.Env) *cobra.Command {
 		if r.Result != report.Pass {
 			return s.Explain(r)
 		}
+		if s.Format() == "yaml" {
+			return writeYAML(s.Out, snapshot)
+		}
 		return s.Show(snapshot, func() render.Page { return snapshotPage(snapshot, r.Limits) })
 	}
 	return cmd
