@@ -1,5 +1,5 @@
 // Package audit answers whether a cluster runs exactly a release: it runs the drift, inventory,
-// pods, health and delivery checks over one view.
+// pods, health and delivery checks over a view, and over each cluster that delivery leads to.
 package audit
 
 import (
@@ -9,6 +9,7 @@ import (
 
 	"github.com/releaseproof/releaseproof/internal/allow"
 	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/delivery"
 	"github.com/releaseproof/releaseproof/internal/drift"
 	"github.com/releaseproof/releaseproof/internal/manifest"
 	"github.com/releaseproof/releaseproof/pkg/report"
@@ -26,6 +27,18 @@ type Options struct {
 	OwnNamespaces  []string
 	OnlyNamespaces []string
 	ExcludeKinds   []string
+
+	// Release identifies the content, and Rendered holds the trusted renders of its nested sources.
+	Release  report.Release
+	Rendered map[string]delivery.Render
+	// Rival is a release whose own objects must be absent.
+	Rival *manifest.Set
+	// Reach opens another cluster that a controller delivers to. Only, where set, picks which.
+	Reach func(ctx context.Context, from *cluster.View, remote delivery.Remote) (*cluster.View, error)
+	Only  func(delivery.Remote) bool
+
+	// remote is set on a cluster that a controller led to.
+	remote bool
 }
 
 func (o Options) runs(check string) bool { return !slices.Contains(o.Skip, check) }
@@ -40,27 +53,6 @@ func (o Options) Describe(in *report.Inputs) {
 func DescribeView(r *report.Report, view *cluster.View) {
 	r.Cluster = &report.Cluster{Context: view.Context, UID: view.UID, Version: view.Version}
 	r.Inputs.Source, r.Inputs.ObservedAt = report.Source(view.Source), view.ObservedAt
-}
-
-// Run audits a cluster against a release's content, and returns the checks and findings as a part
-// of a report. The error says that there is no verdict.
-func Run(ctx context.Context, view *cluster.View, content *manifest.Set, options Options) (*report.Report, error) {
-	part, _, err := runOwn(ctx, view, content, options)
-	if err != nil {
-		return nil, err
-	}
-	return part, nil
-}
-
-// runOwn runs the checks of the release's own objects.
-func runOwn(ctx context.Context, view *cluster.View, content *manifest.Set, options Options) (*report.Report, *target, error) {
-	t, err := newTarget(view, content, options)
-	if err != nil {
-		return nil, nil, err
-	}
-	var part *report.Report
-	err = view.Settle(ctx, func(view *cluster.View) { part = t.judge(view) })
-	return part, t, err
 }
 
 // pair is an approved object and what the cluster has in its place.
@@ -92,7 +84,7 @@ var checks = []struct {
 func (t *target) judge(view *cluster.View) *report.Report {
 	r := &round{
 		target: t, report: &report.Report{},
-		Judge: drift.Judge{Comparer: t.comparer, View: view, Approved: t.approved, Allow: t.allow},
+		Judge: drift.Judge{Comparer: t.comparer, View: view, Approved: t.trusted, Allow: t.allow},
 	}
 	for _, want := range t.inScope {
 		got, err := view.Get(want.GVK(), want.Namespace(), want.Name())

@@ -34,9 +34,9 @@ func accountsOf(binding manifest.Object) []manifest.ID {
 func (inv *inventory) boundAccount(binding manifest.Object) string {
 	for _, id := range accountsOf(binding) {
 		switch {
-		case id.Name == "" && inv.owned[id.Namespace]:
+		case id.Name == "" && inv.owns[id.Namespace]:
 			return "every service account in " + id.Namespace
-		case id.Name != "" && (inv.owned[id.Namespace] || inv.approved.Get(id) != nil):
+		case id.Name != "" && (inv.owns[id.Namespace] || inv.approved.Get(id) != nil):
 			return "its service account " + id.Namespace + "/" + id.Name
 		}
 	}
@@ -46,6 +46,6 @@ func (inv *inventory) boundAccount(binding manifest.Object) string {
 // bindsDeclaredAccount leaves out the accounts that an operator makes for its own children.
 func (inv *inventory) bindsDeclaredAccount(binding manifest.Object) bool {
 	return slices.ContainsFunc(accountsOf(binding), func(id manifest.ID) bool {
-		return inv.owned[id.Namespace] && (id.Name == "" || id.Name == "default") || inv.approved.Get(id) != nil
+		return inv.owns[id.Namespace] && (id.Name == "" || id.Name == "default") || inv.approved.Get(id) != nil
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/releaseproof/releaseproof/internal/allow"
 	"github.com/releaseproof/releaseproof/internal/cluster"
 	"github.com/releaseproof/releaseproof/internal/drift"
 	"github.com/releaseproof/releaseproof/pkg/report"
@@ -16,7 +17,14 @@ func (r *round) checkDrift() {
 	var findings []report.Finding
 	unread := gaps{}
 	r.compareAll()
+	total, judged := 0, 0
 	for i, p := range r.pairs {
+		if !r.isTrusted(p.want.ID()) {
+			continue
+		}
+		if total++; p.err == nil {
+			judged++
+		}
 		switch {
 		case unread.note(p.err):
 		case p.got == nil:
@@ -25,16 +33,13 @@ func (r *round) checkDrift() {
 			findings = append(findings, r.Object(p.want, p.got, r.compared[i].differences)...)
 		}
 	}
-	findings = append(append(findings, unread.findings()...), r.notCompared()...)
+	rivals := r.presentRivals(unread)
+	findings = slices.Concat(findings, rivals, unread.findings(), r.notCompared())
 
-	total, differing := len(r.pairs), countObjects(findings, report.Fail)
-	judged := total - countObjects(findings, report.Blocked)
-	for _, p := range r.pairs {
-		if p.err != nil {
-			judged--
-		}
-	}
-	if total == 0 && len(r.approved.Objects) > 0 {
+	total += countObjects(rivals, report.Fail)
+	judged -= countObjects(findings, report.Blocked)
+	differing := countObjects(findings, report.Fail)
+	if total == 0 && len(r.trusted.Objects) > 0 && !r.options.remote {
 		findings = append(findings, report.Finding{
 			Result: report.Blocked, Type: report.TypeUnread, Message: "every object of the release was left out",
 			Next: "check --only-namespace, --exclude-kinds and -n",
@@ -43,6 +48,27 @@ func (r *round) checkDrift() {
 	r.report.Record(report.CheckDrift, outcome(findings,
 		fmt.Sprintf("%d of %s %s", differing, report.Count(total, "object"), verb(differing, "differs", "differ")),
 		fmt.Sprintf("%s %s the release", report.Count(judged, "object"), verb(judged, "matches", "match"))), findings...)
+}
+
+// presentRivals finds objects that only the wave's other release holds. Without this, a release
+// that only adds or removes objects could not be told from the one before.
+func (r *round) presentRivals(unread gaps) []report.Finding {
+	var findings []report.Finding
+	for _, rival := range r.rivals {
+		id := rival.ID()
+		if id.Name == "" || r.approved.Get(id) != nil || drift.IsHook(rival) || r.Allow.Presence(id, report.TypeUnexpected) != nil {
+			continue
+		}
+		found, err := r.View.Find(cluster.Named(cluster.Kind{Group: id.Group, Kind: id.Kind}, id.Namespace, id.Name).Metadata())
+		if !unread.note(err) && len(found) > 0 {
+			findings = append(findings, report.Finding{
+				Result: report.Fail, Type: report.TypeUnexpected, Object: drift.Ref(rival), Time: found[0].Time("metadata", "creationTimestamp"),
+				Message: "is not in this release, and only in the wave's other one",
+				Allow:   allow.Entry{Object: allow.Select(rival), Presence: report.TypeUnexpected}.Suggestion(),
+			})
+		}
+	}
+	return findings
 }
 
 // compareAll compares, on every core, the pairs that no earlier round has with the same schema.
@@ -56,7 +82,7 @@ func (r *round) compareAll() {
 			schema = r.Schema(kind)
 			schemas[kind] = schema
 		}
-		if c := &r.compared[i]; p.got != nil && (!c.done || c.schema != schema) {
+		if c := &r.compared[i]; p.got != nil && r.isTrusted(p.want.ID()) && (!c.done || c.schema != schema) {
 			c.done, c.schema, pending = true, schema, append(pending, i)
 		}
 	}

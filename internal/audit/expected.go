@@ -1,10 +1,7 @@
 package audit
 
 import (
-	"cmp"
 	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/releaseproof/releaseproof/internal/allow"
 	"github.com/releaseproof/releaseproof/internal/cluster"
@@ -38,6 +35,9 @@ var (
 // isExpected covers what exists without an owner reference to show for it.
 func (inv *inventory) isExpected(o manifest.Object) bool {
 	id := o.ID()
+	if inv.expected[id] {
+		return true
+	}
 	for _, given := range inEveryNamespace {
 		if id.Group == "" && id.Kind == given.kind && allow.MatchesAny(given.names, id.Name) && inv.View.Serves(given.group) {
 			return true
@@ -86,33 +86,8 @@ func (inv *inventory) hasSelectingService(endpoints manifest.ID) bool {
 func askedFor(approved *drift.Approved) map[manifest.ID]bool {
 	asked := map[manifest.ID]bool{}
 	for _, o := range approved.Objects {
-		ask := func(group, kind, name string) {
-			asked[manifest.ID{Group: group, Kind: kind, Namespace: o.Namespace(), Name: name}] = true
-		}
-		switch allow.QualifiedKind(o.ID()) {
-		case "StatefulSet.apps":
-			for _, claim := range o.Items("spec", "volumeClaimTemplates") {
-				ask("", "PersistentVolumeClaim", claim.Name()+"-"+o.Name()+"-N")
-			}
-		case "Certificate.cert-manager.io":
-			ask("", "Secret", o.Str("spec", "secretName"))
-		case "Issuer.cert-manager.io":
-			ask("", "Secret", o.Str("spec", "acme", "privateKeySecretRef", "name"))
-		case "ExternalSecret.external-secrets.io":
-			ask("", "Secret", cmp.Or(o.Str("spec", "target", "name"), o.Name()))
-		case "SealedSecret.bitnami.com":
-			ask("", "Secret", o.Name())
-		case "Service":
-			ask("", "Secret", o.Annotation("service.beta.openshift.io/serving-cert-secret-name"))
-		case "Ingress.networking.k8s.io":
-			if slices.ContainsFunc([]string{"issuer", "cluster-issuer"}, func(key string) bool {
-				return strings.TrimSpace(o.Annotation("cert-manager.io/"+key)) != ""
-			}) {
-				for _, tls := range o.Items("spec", "tls") {
-					ask("", "Secret", tls.Str("secretName"))
-					ask("cert-manager.io", "Certificate", tls.Str("secretName"))
-				}
-			}
+		for _, id := range manifest.AskedFor(o) {
+			asked[id] = true
 		}
 	}
 	return asked

@@ -13,10 +13,12 @@ import (
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
+const typeSharedNamespace = "shared-namespace"
+
 // inventory looks for objects that the release does not hold.
 type inventory struct {
 	*round
-	owned map[string]bool
+	owns map[string]bool
 	// namespaces are those that the release owns or has objects in.
 	namespaces map[string]bool
 	tracking   map[string]bool
@@ -35,16 +37,16 @@ func IsInventoried(r cluster.Resource) bool {
 
 func (r *round) checkInventory() {
 	inv := &inventory{
-		round: r, owned: map[string]bool{}, tracking: map[string]bool{}, unread: gaps{}, down: map[string]bool{},
+		round: r, owns: map[string]bool{}, tracking: map[string]bool{}, unread: gaps{}, down: map[string]bool{},
 		byUID: map[string]manifest.Object{}, accounts: map[manifest.ID]*account{},
 	}
-	for _, namespace := range r.options.OwnNamespaces {
-		inv.owned[namespace] = true
+	for _, namespace := range slices.Concat(r.options.OwnNamespaces, r.owned) {
+		inv.owns[namespace] = true
 	}
 	for _, o := range r.approved.OfKind("", "Namespace") {
-		inv.owned[o.Name()] = true
+		inv.owns[o.Name()] = true
 	}
-	namespaces := maps.Clone(inv.owned)
+	namespaces := maps.Clone(inv.owns)
 	for _, p := range r.pairs {
 		namespaces[p.want.Namespace()] = true
 		for _, mark := range trackingOf(p.got) {
@@ -61,6 +63,8 @@ func (r *round) checkInventory() {
 	clean := "nothing unexpected in " + report.Count(len(namespaces), "namespace")
 	if warned := countObjects(findings, report.Warn); warned > 0 {
 		clean = fmt.Sprintf("%s beside the release %s not compared", report.Count(warned, "object"), verb(warned, "is", "are"))
+	} else if slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Type == typeSharedNamespace }) {
+		clean = "the release shares its namespaces with other objects"
 	}
 	r.report.Record(report.CheckInventory, outcome(findings,
 		fmt.Sprintf("%s %s not in the release", report.Count(outside, "object"), verb(outside, "is", "are")), clean), findings...)
@@ -74,7 +78,7 @@ func (inv *inventory) index(o manifest.Object) {
 
 func (inv *inventory) list(namespaces []string) {
 	clusterWide := len(inv.options.OnlyNamespaces) == 0
-	hasAccounts := len(inv.owned) > 0 || len(inv.approved.OfKind("", "ServiceAccount")) > 0
+	hasAccounts := len(inv.owns) > 0 || len(inv.approved.OfKind("", "ServiceAccount")) > 0
 	seen := map[manifest.ID]bool{}
 	for _, resource := range inv.View.Listable() {
 		if !IsInventoried(resource) || inv.options.excludes(resource) {
@@ -165,7 +169,7 @@ func (inv *inventory) judge() []report.Finding {
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(others)) {
 		findings = append(findings, report.Finding{
-			Result: report.Warn, Type: "shared-namespace",
+			Result: report.Warn, Type: typeSharedNamespace,
 			Message: fmt.Sprintf("namespace %s holds %s outside the release", namespace, report.Count(others[namespace], "other object")),
 			Next:    "if the release alone should be there, pass --own-namespace " + namespace,
 		})
@@ -185,7 +189,7 @@ func (inv *inventory) charge(o manifest.Object) string {
 	if subject := inv.boundAccount(o); subject != "" {
 		return fmt.Sprintf("grants %s %s to %s", o.Str("roleRef", "kind"), o.Str("roleRef", "name"), subject)
 	}
-	if inv.owned[o.Namespace()] {
+	if inv.owns[o.Namespace()] {
 		return "the release owns its namespace"
 	}
 	for _, mark := range trackingOf(o) {

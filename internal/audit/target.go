@@ -3,6 +3,7 @@ package audit
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/releaseproof/releaseproof/internal/allow"
 	"github.com/releaseproof/releaseproof/internal/cluster"
@@ -10,11 +11,19 @@ import (
 	"github.com/releaseproof/releaseproof/internal/manifest"
 )
 
-// target is a release as it applies to one cluster.
+// target is a release as it applies to one cluster, with all that controllers deliver there for it.
 type target struct {
-	options  Options
-	approved *drift.Approved
-	inScope  []manifest.Object
+	options Options
+	// approved holds every object that belongs there, and trusted those that can be compared. The
+	// rest are live objects that a controller lists.
+	approved, trusted *drift.Approved
+	inScope           []manifest.Object
+	// expected objects may exist, and are not examined.
+	expected map[manifest.ID]bool
+	// owned are the namespaces that the release has a controller create.
+	owned []string
+	// rivals must be absent.
+	rivals []manifest.Object
 	// notForClusters are documents for tools, and charts are folders that were not rendered.
 	notForClusters []manifest.Document
 	charts         []string
@@ -34,8 +43,15 @@ type comparison struct {
 }
 
 func newTarget(view *cluster.View, content *manifest.Set, options Options) (*target, error) {
-	t := &target{options: options, charts: content.Charts, comparer: &drift.Comparer{}}
-	t.allow, t.expired = options.Allow.Split(view.ObservedAt)
+	t := &target{
+		options: options, charts: content.Charts, comparer: &drift.Comparer{}, expected: map[manifest.ID]bool{},
+		approved: drift.NewApproved(nil), trusted: drift.NewApproved(nil),
+	}
+	now := view.ObservedAt
+	if now.IsZero() {
+		now = time.Now()
+	}
+	t.allow, t.expired = options.Allow.Split(now)
 	docs := slices.Clone(content.Objects)
 	for _, doc := range content.Others {
 		if _, err := view.Resource(doc.GVK()); err == nil && doc.Annotation("config.kubernetes.io/local-config") != "true" {
@@ -48,18 +64,48 @@ func newTarget(view *cluster.View, content *manifest.Set, options Options) (*tar
 	if err != nil {
 		return nil, err
 	}
-	t.approved = drift.NewApproved(objects)
-	for _, o := range objects {
-		namespace := o.Namespace()
-		if o.Is("", "Namespace") {
-			namespace = o.Name()
+	t.adopt(view, objects, nil)
+	if options.Rival != nil {
+		rivals, _ := Place(view, options.Rival.Objects, options.Namespace)
+		t.rivals = slices.DeleteFunc(rivals, func(o manifest.Object) bool { return !t.covers(view, o) })
+	}
+	return t, nil
+}
+
+// adopt adds the objects that the target does not hold yet, and returns those that are in scope.
+func (t *target) adopt(view *cluster.View, trusted, listed []manifest.Object) []manifest.Object {
+	before := len(t.inScope)
+	all, compared := slices.Clone(t.approved.Objects), slices.Clone(t.trusted.Objects)
+	seen := map[manifest.ID]bool{}
+	for i, o := range slices.Concat(trusted, listed) {
+		id := o.ID()
+		if id.Name != "" && (seen[id] || t.approved.Get(id) != nil) {
+			continue
 		}
-		if options.coversNamespace(namespace) && !options.excludes(resourceOf(view, o.GVK())) {
-			t.inScope = append(t.inScope, o)
+		if seen[id], all = true, append(all, o); i < len(trusted) {
+			compared = append(compared, o)
+		}
+		if t.covers(view, o) {
+			t.inScope, t.compared = append(t.inScope, o), append(t.compared, comparison{})
 		}
 	}
-	t.compared, t.askedFor = make([]comparison, len(t.inScope)), askedFor(t.approved)
-	return t, nil
+	if t.approved = drift.NewApproved(all); len(compared) == len(all) {
+		t.trusted = t.approved
+	} else {
+		t.trusted = drift.NewApproved(compared)
+	}
+	t.askedFor = askedFor(t.approved)
+	return t.inScope[before:]
+}
+
+func (t *target) isTrusted(id manifest.ID) bool { return t.trusted.Get(id) != nil }
+
+func (t *target) covers(view *cluster.View, o manifest.Object) bool {
+	namespace := o.Namespace()
+	if o.Is("", "Namespace") {
+		namespace = o.Name()
+	}
+	return t.options.coversNamespace(namespace) && !t.options.excludes(resourceOf(view, o.GVK()))
 }
 
 // resourceOf finds a kind at any version, or names it as far as is known.

@@ -123,5 +123,12 @@ func (c *Client) outOfReach(err error) error {
 	return fmt.Errorf("cluster %s (%s) is out of reach: %w; check the network and --context", c.name, c.host, err)
 }
 
+// Close drops the idle connections behind a live view.
+func (v *View) Close() {
+	if v.client != nil {
+		v.client.Close()
+	}
+}
+
 // Close drops the client's idle connections.
 func (c *Client) Close() { utilnet.CloseIdleConnectionsFor(c.http.Transport) }

@@ -50,7 +50,6 @@ func (v *View) loadSchemas(ctx context.Context, kinds []Kind) {
 		if _, tried := v.schemas[kind]; tried {
 			continue
 		}
-		v.schemas[kind] = nil
 		if _, err := v.Resource(kind); err == nil {
 			if wanted[kind.GroupVersion()] == nil {
 				wanted[kind.GroupVersion()] = map[string]bool{}
@@ -70,6 +69,14 @@ func (v *View) loadSchemas(ctx context.Context, kinds []Kind) {
 		})
 	}
 	_ = group.Wait()
+	// Only now, or another goroutine would take a schema on its way for one that cannot be read.
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, kind := range kinds {
+		if _, read := v.schemas[kind]; !read {
+			v.schemas[kind] = nil
+		}
+	}
 }
 
 func (v *View) storeSchemas(gv schema.GroupVersion, names map[string]bool, components manifest.Object) {

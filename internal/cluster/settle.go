@@ -49,7 +49,7 @@ type Image struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// Image looks up a pinned image. It is part of the view so that a capture holds it too.
+// Image looks up a pinned image, or an oci:// tag's one digest. It is part of the view so that a capture holds it too.
 func (v *View) Image(pinned string) Image {
 	v.mu.RLock()
 	defer v.mu.RUnlock()

@@ -1,0 +1,131 @@
+package delivery
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/drift"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/pkg/oci"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+const (
+	sveltosNamespace  = "projectsveltos"
+	addonController   = "addon-controller"
+	gatewaySecretType = "addons.projectsveltos.io/cluster-profile"
+)
+
+// beforeGzip matches the stock addon-controller images before v1.14.0, which read only plain tar.
+var beforeGzip = regexp.MustCompile(`:v(0\.\d+|1\.\d|1\.1[0-3])\.\d+(@|$)`)
+
+// checkSveltosControllers looks at Sveltos' own installation.
+func (c *Check) checkSveltosControllers(profile manifest.Object) {
+	deployments, err := c.View.Find(cluster.All(cluster.Deployments, sveltosNamespace))
+	if err != nil {
+		c.Findings = append(c.Findings, unread(profile, err))
+		return
+	}
+	if !slices.ContainsFunc(deployments, func(o manifest.Object) bool { return o.Name() == addonController }) {
+		absent := report.Object{APIVersion: "apps/v1", Kind: "Deployment", Namespace: sveltosNamespace, Name: addonController}
+		c.Findings = append(c.Findings, finding(report.Warn, "controller", absent, "was not found, so Sveltos may not be running"))
+	}
+	for _, o := range deployments {
+		desired, available := o.IntOr(1, "spec", "replicas"), o.Int("status", "availableReplicas")
+		if stopped := desired == 0 && o.Name() == addonController; !c.SkipHealth && (available < desired || stopped) {
+			c.say(report.Warn, "controller", o, "has %d of %d replicas available, so Sveltos may not deliver or mend", available, desired)
+		}
+		containers := o.PodSpec().Items("containers")
+		if o.Name() != addonController || len(containers) == 0 {
+			continue
+		}
+		image := containers[max(0, slices.IndexFunc(containers, func(c manifest.Object) bool { return strings.Contains(c.Str("image"), addonController) }))].Str("image")
+		if shape := oci.Shape(c.Release.Shape); beforeGzip.MatchString(image) && (shape == oci.ShapeBundle || shape == oci.ShapeFlux) {
+			f := c.say(report.Warn, "controller", o, "runs an image that cannot unpack a gzipped release")
+			f.Got, f.Next = image, "upgrade Sveltos to v1.14.0 or later, if it fetches the release itself"
+		} else {
+			c.say(report.Pass, "controller", o, "is Sveltos' delivery controller").Got = image
+		}
+	}
+}
+
+// remoteRef is a profile's reference to a release in a registry.
+type remoteRef struct {
+	profile, remoteURL manifest.Object
+}
+
+func remoteRefs(view *cluster.View) ([]remoteRef, error) {
+	global, errGlobal := view.Find(cluster.All(clusterProfiles, ""))
+	namespaced, errNamespaced := view.Find(cluster.All(profiles, ""))
+	var refs []remoteRef
+	for _, profile := range slices.Concat(global, namespaced) {
+		for _, ref := range slices.Concat(profile.Items("spec", "policyRefs"), profile.Items("spec", "kustomizationRefs")) {
+			if strings.HasPrefix(ref.Str("remoteURL", "url"), "oci://") {
+				refs = append(refs, remoteRef{profile, ref.Map("remoteURL")})
+			}
+		}
+	}
+	return refs, cmp.Or(errGlobal, errNamespaced)
+}
+
+// checkBootstrap looks at the profiles that bring the release itself to this cluster.
+func (c *Check) checkBootstrap(pairs []pair) {
+	refs, err := remoteRefs(c.View)
+	if err != nil {
+		c.Limits = append(c.Limits, "A bootstrap profile may have gone unseen: "+err.Error()+".")
+	}
+	for _, ref := range refs {
+		s := sourceAt(ref.remoteURL.Str("url"))
+		deployedIt := slices.ContainsFunc(pairs, func(p pair) bool {
+			return p.got.Annotation("projectsveltos.io/owner-name") == ref.profile.Name() &&
+				cmp.Or(p.got.Annotation("projectsveltos.io/reference-name"), s.url) == s.url
+		})
+		switch approved := c.Release.ManifestDigest; {
+		case !deployedIt && !s.isOf(c.Release):
+			continue
+		case approved == "":
+		case !s.isOf(c.Release):
+			c.wrongRevision(ref.profile, "remoteURL.url", c.Release.Reference, s.url, "bootstraps the release's profiles from another repository")
+		case exactRevision.MatchString(s.revision) && s.revision != approved:
+			c.wrongRevision(ref.profile, "remoteURL.url", approved, s.revision, "bootstraps another digest than this release")
+		default:
+			c.checkTag(ref.profile, s, approved)
+		}
+		c.checkGatewaySecret(ref)
+	}
+}
+
+func (c *Check) checkGatewaySecret(ref remoteRef) {
+	name := ref.remoteURL.Str("secretRef", "name")
+	namespace := cmp.Or(ref.remoteURL.Str("secretRef", "namespace"), ref.profile.Namespace(), sveltosNamespace)
+	secret, err := c.View.Get(cluster.Secrets, namespace, name)
+	has := func(key string) bool { return secret.Str("data", key) != "" }
+	amiss := func(what string) {
+		c.say(report.Warn, "gateway-secret", ref.profile, "cannot log in to its registry: Secret %s/%s "+what, namespace, name).Next =
+			"give that Secret the type " + gatewaySecretType + ", and a token or a username and password"
+	}
+	switch {
+	case name == "":
+	case err != nil:
+		c.Findings = append(c.Findings, unread(ref.profile, err))
+	case secret == nil:
+		amiss("does not exist")
+	case !has("token") && !has("caFile") && (!has("username") || !has("password")):
+		amiss("holds no login")
+	case secret.Str("type") != gatewaySecretType:
+		amiss("is of a type that Sveltos does not read")
+	}
+}
+
+func (sveltos) claims(view *cluster.View) ([]Claim, error) {
+	refs, err := remoteRefs(view)
+	var claims []Claim
+	for _, ref := range refs {
+		s := sourceAt(ref.remoteURL.Str("url"))
+		claims = append(claims, claimOf(drift.Ref(ref.profile), s, ""))
+	}
+	return claims, err
+}
