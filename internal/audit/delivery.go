@@ -149,7 +149,7 @@ func distinct(findings []report.Finding) []report.Finding {
 	}
 	seen := map[key]bool{}
 	return slices.DeleteFunc(findings, func(f report.Finding) bool {
-		k := key{f.Cluster, f.Check, f.Path, f.Message + fmt.Sprint(f.Want), f.Object}
+		k := key{f.Cluster, f.Check, f.Path, f.Message + fmt.Sprint(f.Want, f.Got), f.Object}
 		repeated := seen[k]
 		seen[k] = true
 		return repeated

@@ -8,6 +8,7 @@ import (
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/releaseproof/releaseproof/internal/delivery"
 	"github.com/releaseproof/releaseproof/internal/drift"
 	"github.com/releaseproof/releaseproof/internal/manifest"
 	"github.com/releaseproof/releaseproof/pkg/report"
@@ -90,6 +91,12 @@ func Health(o manifest.Object) (report.Result, string) {
 		return report.Fail, "in progress: " + computed.Message
 	}
 	return report.Fail, strings.ToLower(string(computed.Status)) + ": " + computed.Message
+}
+
+// HasFailed reports whether a finding is about something that its controller has given up on.
+func HasFailed(f report.Finding) bool {
+	return f.Result == report.Fail && (f.Type == delivery.TypeFailed ||
+		f.Check == report.CheckHealth && (strings.HasPrefix(f.Message, "failed: ") || strings.Contains(f.Message, "(failed: ")))
 }
 
 func healthBeyondKstatus(o manifest.Object) (report.Result, string) {

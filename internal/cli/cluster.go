@@ -110,12 +110,17 @@ func (f *ClusterFlags) Contexts() func(name string) (Connection, error) {
 	}
 }
 
-func (f *ClusterFlags) completeContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+// ContextNames lists the kubeconfig's contexts, and none where it cannot be read.
+func (f *ClusterFlags) ContextNames() []string {
 	raw, err := f.rules.Load()
 	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
+		return nil
 	}
-	return slices.Sorted(maps.Keys(raw.Contexts)), cobra.ShellCompDirectiveNoFileComp
+	return slices.Sorted(maps.Keys(raw.Contexts))
+}
+
+func (f *ClusterFlags) completeContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return f.ContextNames(), cobra.ShellCompDirectiveNoFileComp
 }
 
 // CompleteNamespaces offers the cluster's namespaces.

@@ -113,7 +113,9 @@ func (c *Check) render(o manifest.Object, otherNames ...string) *Render {
 	return nil
 }
 
-func (c *Check) follows(remote *Remote) bool { return remote == nil || c.Only == nil || c.Only(*remote) }
+func (c *Check) follows(remote *Remote) bool {
+	return remote == nil || c.Only == nil || c.Only(*remote)
+}
 
 // say adds a finding, and returns it so that the caller can add to it before the next.
 func (c *Check) say(result report.Result, findingType string, o manifest.Object, format string, args ...any) *report.Finding {

@@ -99,7 +99,7 @@ func (c *Check) followProfile(p pair, registered []Registration) bool {
 		case meant:
 			for _, failed := range p.got.Items("status", "failedClusters") {
 				if isIt(failed.Map("clusterRef")) {
-					c.say(report.Fail, TypeFailed, p.want, "has failed on cluster %s: %s", r.Name, failed.Str("failureMessage"))
+					c.say(report.Fail, typeInProgress, p.want, "has failed on cluster %s: %s", r.Name, failed.Str("failureMessage"))
 				}
 			}
 			c.checkRegistration(p, r, claimed)
@@ -187,7 +187,9 @@ func (c *Check) checkFeature(summary manifest.Object, id string) {
 	case "Provisioned":
 	case "":
 		c.say(report.Blocked, typeNotReconciled, summary, "has no status for %s", id).Next = "check that Sveltos' addon-controller runs"
-	case "Failed", "FailedNonRetriable":
+	case "Failed":
+		c.say(report.Fail, typeInProgress, summary, "%s is Failed, and will be tried again: %s", id, feature.Str("failureMessage"))
+	case "FailedNonRetriable":
 		c.say(report.Fail, TypeFailed, summary, "%s is %s: %s", id, status, feature.Str("failureMessage"))
 	default:
 		c.say(report.Fail, typeInProgress, summary, "%s is %s, and not Provisioned", id, status)

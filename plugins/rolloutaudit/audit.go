@@ -3,7 +3,6 @@ package rolloutaudit
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -46,6 +45,7 @@ added fields and objects too, and it follows workloads down to their pods. It on
 	o := &auditOptions{options: newOptions(env, cmd, "allow")}
 	o.addCheckFlags(cmd)
 	cmd.Flags().DurationVar(&o.wait, "wait", 0, "wait this long for everything to hold, such as 5m")
+	cmd.AddCommand(newFleetCommand(env), newMergeCommand(env))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) }
 	return cmd
 }
@@ -53,9 +53,6 @@ added fields and objects too, and it follows workloads down to their pods. It on
 func (o *auditOptions) run(ctx context.Context, args []string) error {
 	if err := o.beginOne(ctx); err != nil {
 		return err
-	}
-	if !slices.ContainsFunc(audit.Checks, func(check string) bool { return !slices.Contains(o.audit.Skip, check) }) {
-		return errors.New("--skip names every check, which leaves nothing to audit; skip fewer")
 	}
 	approved, err := o.loader.LoadObjects(ctx, args[0])
 	if err != nil {
@@ -67,15 +64,14 @@ func (o *auditOptions) run(ctx context.Context, args []string) error {
 		r.Limit("The cluster was not read, since the release itself is not verified.")
 		return o.finish(ctx, r)
 	}
-	connection, err := o.cluster.Connect()
-	if err != nil {
+	if o.audit.Rendered, err = o.loadRenders(ctx, o.renders); err != nil {
 		return err
 	}
-	o.audit.Namespace = connection.Namespace
-	observe, err := o.observer(connection)
-	if err != nil {
+	if o.audit.Namespace, _, err = o.access.Resolve(""); err != nil {
 		return err
 	}
+	o.audit.Release, o.audit.Reach = approved.Info, o.access.Reach
+	observe := func(ctx context.Context) (*cluster.View, error) { return o.access.Open(ctx, "") }
 	r, err := o.auditUntilItHolds(ctx, approved, observe)
 	if err != nil {
 		return err

@@ -4,39 +4,40 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/releaseproof/releaseproof/internal/allow"
 	"github.com/releaseproof/releaseproof/internal/audit"
 	"github.com/releaseproof/releaseproof/internal/cli"
-	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/delivery"
 	"github.com/releaseproof/releaseproof/internal/manifest"
 	"github.com/releaseproof/releaseproof/internal/release"
-	"github.com/releaseproof/releaseproof/pkg/oci"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
-
-// imageLookupTimeout keeps a slow image registry from holding up an audit.
-const imageLookupTimeout = 15 * time.Second
 
 // options is what every command that compares a cluster with a release shares.
 type options struct {
 	*cli.Session
 	source  *cli.ReleaseFlags
 	cluster *cli.ClusterFlags
+	access  *access
 	audit   audit.Options
 
 	allowPath string
 	loader    *release.Loader
+	// renders is what --rendered names, and rendered what has been loaded, by argument.
+	renders  map[string]string
+	rendered map[string]delivery.Render
 }
 
 func newOptions(env *cli.Env, cmd *cobra.Command, ownFormats ...string) *options {
-	o := &options{Session: cli.Judging(env, cmd, ownFormats...)}
+	o := &options{Session: cli.Judging(env, cmd, ownFormats...), renders: map[string]string{}, rendered: map[string]delivery.Render{}}
 	o.source, o.cluster = cli.AddReleaseFlags(o.Session).WithApproval(), cli.AddClusterFlags(o.Session)
+	o.access = &access{flags: o.cluster, registry: o.source}
 	flags := cmd.Flags()
 	flags.StringVar(&o.allowPath, "allow", "", "accept the differences and causes in this `file`")
 	flags.StringSliceVar(&o.audit.OnlyNamespaces, "only-namespace", nil, "look at these `namespaces` alone")
@@ -50,6 +51,7 @@ func (o *options) addCheckFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&o.audit.Skip, "skip", nil, "skip these `checks`: "+strings.Join(audit.Checks, ", "))
 	flags.StringSliceVar(&o.audit.OwnNamespaces, "own-namespace", nil, "fail on anything else in these `namespaces`")
+	flags.StringToStringVar(&o.renders, "rendered", o.renders, "the trusted render of what a controller object delivers, as `NAME=RELEASE`")
 	cli.Complete(cmd, "skip", audit.Checks...)
 	_ = cmd.RegisterFlagCompletionFunc("own-namespace", o.cluster.CompleteNamespaces)
 }
@@ -63,6 +65,9 @@ func (o *options) begin(ctx context.Context) error {
 		if !slices.Contains(audit.Checks, check) {
 			return fmt.Errorf("--skip %q is no check that can be skipped; %s", check, manifest.Suggest(check, audit.Checks))
 		}
+	}
+	if !slices.ContainsFunc(audit.Checks, func(check string) bool { return !slices.Contains(o.audit.Skip, check) }) {
+		return errors.New("--skip names every check, which leaves nothing to audit; skip fewer")
 	}
 	return nil
 }
@@ -95,39 +100,42 @@ func (o *options) beginOne(ctx context.Context) (err error) {
 	return err
 }
 
-// observer returns a function that takes a fresh view of a cluster each time.
-func (o *options) observer(connection cli.Connection) (func(context.Context) (*cluster.View, error), error) {
-	client, err := connection.Client()
-	return func(ctx context.Context) (*cluster.View, error) {
-		view, err := client.Observe(ctx)
-		if err == nil {
-			view.ResolveImage = o.resolveImage
+// loadRenders loads trusted renders. The user vouches for them, and the report records their digests.
+func (o *options) loadRenders(ctx context.Context, arguments map[string]string) (map[string]delivery.Render, error) {
+	renders := map[string]delivery.Render{}
+	for _, name := range slices.Sorted(maps.Keys(arguments)) {
+		argument := arguments[name]
+		if _, loaded := o.rendered[argument]; !loaded {
+			registry, err := o.source.Client(ctx)
+			if err != nil {
+				return nil, err
+			}
+			r, err := release.NewLoader(registry, o.In).LoadObjects(ctx, argument)
+			if err != nil {
+				return nil, fmt.Errorf("the render of %s: %w", name, err)
+			}
+			if !r.Authentic() {
+				return nil, fmt.Errorf("the render of %s does not verify; kubectl release-pull %s shows why", name, argument)
+			}
+			o.rendered[argument] = delivery.Render{Info: r.Info, Content: r.Content}
+			o.NoteInput("rendered", r.Info.Digest())
 		}
-		return view, err
-	}, err
+		renders[name] = o.rendered[argument]
+	}
+	return renders, nil
 }
 
-func (o *options) resolveImage(ctx context.Context, image string) ([]string, error) {
-	ref, err := oci.ParseImage(image)
-	if err != nil {
-		return nil, err
-	}
-	registry, err := o.source.Client(ctx)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, imageLookupTimeout)
-	defer cancel()
-	return registry.ImageDigests(ctx, ref)
-}
-
-// finish records and prints a report, or prints the allow file that would accept its findings.
 func (o *options) finish(ctx context.Context, r *report.Report) error {
-	if o.Format() != "allow" {
-		return o.Finish(ctx, r)
-	}
 	if err := o.Record(ctx, r); err != nil {
 		return err
+	}
+	return o.print(r)
+}
+
+// print prints a recorded report, or the allow file that would accept its findings.
+func (o *options) print(r *report.Report) error {
+	if o.Format() != "allow" {
+		return o.Print(r)
 	}
 	draft, err := allow.Draft(r)
 	if err == nil {

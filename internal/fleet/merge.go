@@ -1,0 +1,134 @@
+package fleet
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/releaseproof/releaseproof/internal/audit"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+// Shards collects the reports of one checkpoint's shards.
+type Shards struct {
+	first   *report.Report
+	byIndex map[int]*report.Report
+}
+
+// Read adds the reports in one file.
+func (s *Shards) Read(name string, data []byte) error {
+	values, err := manifest.Values(name, data)
+	if err != nil {
+		return err
+	}
+	if len(values) == 0 {
+		return fmt.Errorf("%s is empty; leave out a shard that wrote no report, and it will show as absent", name)
+	}
+	for _, value := range values {
+		r := &report.Report{}
+		if doc := manifest.AsObject(value.Data); doc.Kind() != report.Kind {
+			return manifest.WrongKind(name, doc, report.Kind)
+		} else if err := manifest.Decode(name, doc, r); err != nil {
+			return err
+		}
+		if err := s.add(r); err != nil {
+			return fmt.Errorf("%s %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (s *Shards) add(r *report.Report) error {
+	if r.Rollout == nil || r.Rollout.Shard == nil || r.Rollout.Shard.Index < 0 || r.Rollout.Shard.Index >= r.Rollout.Shard.Count || r.Rollout.Shard.Count > maxShards {
+		return errors.New("is no shard's report; pass what fleet --shard I/N -o json wrote")
+	}
+	if s.first == nil {
+		s.first, s.byIndex = r, map[int]*report.Report{}
+	}
+	a, b := s.first.Rollout, r.Rollout
+	for _, rule := range []struct {
+		holds bool
+		what  string
+	}{
+		{a.PlanDigest == b.PlanDigest, "a different plan"},
+		{slices.Equal(digestsOf(a), digestsOf(b)), "different releases, since a tag has moved"},
+		{slices.EqualFunc(a.Waves, b.Waves, func(x, y report.Wave) bool { return slices.Equal(x.Clusters, y.Clusters) }), "different clusters"},
+		{a.CompletedWaves == b.CompletedWaves, "a different checkpoint"},
+		{a.Shard.Count == b.Shard.Count, "a different number of shards"},
+		{sameScope(s.first.Inputs, r.Inputs) && s.first.Inputs.Strict == r.Inputs.Strict, "different checks"},
+		{slices.Equal(s.first.Inputs.TrustedKeys, r.Inputs.TrustedKeys) && slices.Equal(s.first.Inputs.TrustedIdentities, r.Inputs.TrustedIdentities) &&
+			(s.first.ResultOf(report.CheckApproval) == report.NotRun) == (r.ResultOf(report.CheckApproval) == report.NotRun), "different trust settings"},
+	} {
+		if !rule.holds {
+			return fmt.Errorf("is about %s than the first report; merge the shards of one run", rule.what)
+		}
+	}
+	if s.byIndex[b.Shard.Index] != nil {
+		return fmt.Errorf("repeats shard %d; pass each shard once", b.Shard.Index)
+	}
+	s.byIndex[b.Shard.Index] = r
+	return nil
+}
+
+// Merge writes the whole fleet's report. A cluster that no report covers is blocked.
+func (s *Shards) Merge(into *report.Report) {
+	rollout, in := *s.first.Rollout, s.first.Inputs
+	count := rollout.Shard.Count
+	rollout.Shard, into.Rollout, into.Cluster = nil, &rollout, s.first.Cluster
+	in.Source, in.Strict, in.Files = report.SourceMerge, in.Strict || into.Inputs.Strict, into.Inputs.Files
+	var parts []audit.Part
+	for _, index := range slices.Sorted(maps.Keys(s.byIndex)) {
+		shard := s.byIndex[index]
+		if shard.Inputs.ObservedAt.Before(in.ObservedAt) {
+			in.ObservedAt = shard.Inputs.ObservedAt
+		}
+		shard.Limits = slices.DeleteFunc(shard.Limits, func(limit string) bool { return limit == oneShardLimit })
+		// A verdict counts even where no check in the file bears it out.
+		if shard.Verdict() != shard.Result {
+			shard.RecordAs(CheckRollout, shard.Result, "")
+		}
+		parts = append(parts, audit.Part{Report: shard})
+	}
+	into.Inputs = in
+	into.Include(audit.Combine(parts))
+
+	absent := func(cluster string, index int) {
+		into.Record(CheckRollout, "", report.Finding{
+			Result: report.Blocked, Type: "absent-shard", Cluster: cluster, Message: fmt.Sprintf("has no result from shard %d of %d", index, count),
+			Next: fmt.Sprintf("run kubectl rollout-audit fleet with --shard %d/%d, and merge its report too", index, count),
+		})
+	}
+	position := 0
+	for i, w := range rollout.Waves {
+		for _, name := range w.Clusters {
+			c := report.FleetCluster{Name: name, Environment: w.Environment, Wave: i + 1, At: report.AtUnknown, Expected: report.AtBaseline, Result: report.Blocked}
+			if i < rollout.CompletedWaves {
+				c.Expected = report.AtTarget
+			}
+			if found := s.find(position%count, name); found != nil {
+				c = *found
+			} else {
+				absent(name, position%count)
+			}
+			into.Clusters, position = append(into.Clusters, c), position+1
+		}
+	}
+	for index := position; index < count; index++ {
+		if s.byIndex[index] == nil {
+			absent("", index)
+		}
+	}
+	into.Limit("The shards' reports are taken at their word: they carry no signature.")
+	conclude(into)
+}
+
+func (s *Shards) find(index int, name string) *report.FleetCluster {
+	if shard := s.byIndex[index]; shard != nil {
+		if at := slices.IndexFunc(shard.Clusters, func(c report.FleetCluster) bool { return c.Name == name }); at >= 0 {
+			return &shard.Clusters[at]
+		}
+	}
+	return nil
+}

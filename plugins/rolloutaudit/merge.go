@@ -1,0 +1,46 @@
+package rolloutaudit
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/releaseproof/releaseproof/internal/cli"
+	"github.com/releaseproof/releaseproof/internal/fleet"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+func newMergeCommand(env *cli.Env) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "merge REPORT...",
+		Short: "Join the reports of a fleet's shards",
+		Long: `Join the reports of a fleet's shards. The result is blocked where a shard is absent, and shards of
+different plans are refused. A file may hold several reports, and "-" is standard input.`,
+		Example: `  kubectl rollout-audit merge shard-*.json --receipts receipts.jsonl --signing-key audit.key`,
+		Args:    cli.Args("REPORT..."),
+	}
+	s := cli.Judging(env, cmd)
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if err := s.Begin(cmd.Context()); err != nil {
+			return err
+		}
+		var shards fleet.Shards
+		for _, path := range paths {
+			read := manifest.ReadFile
+			if path == "-" {
+				path, read = "standard input", func(name string) ([]byte, error) { return manifest.ReadAll(name, env.In) }
+			}
+			data, err := read(path)
+			if err == nil {
+				err = shards.Read(path, data)
+			}
+			if err != nil {
+				return err
+			}
+			s.NoteInput("shard", report.DigestOf(data))
+		}
+		r := s.NewReport()
+		shards.Merge(r)
+		return s.Finish(cmd.Context(), r)
+	}
+	return cmd
+}
