@@ -50,7 +50,7 @@ func TestNoSlipSwitchesACheckOff(t *testing.T) {
 		"{approvals: {minimum: 0}}":              "at least 1",
 		"{approvals: {confighub: true, log: a}}": "keep one",
 		"{requiredChecks: [drfit]}":              `did you mean "drift"`,
-		"{keys: [a.pub], keys: [b.pub]}":         "keys",
+		"{keys: [a.pub], keys: [b.pub]}":         "environments.prod.keys is written twice",
 	} {
 		if _, err := config.Parse("config.yaml", []byte(header+settings)); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%s: got %v, want %q", settings, err, says)

@@ -45,16 +45,27 @@ func (p *Proof) Check(into *report.Report) {
 	}
 	into.Limit("This shows consistency, not authenticity: a proof has no signature, and anyone can write one that agrees with itself.")
 	if e := p.doc.Spec.Evidence; e != nil {
-		into.Limit("It names a signed log, which was not read. Verify that log with --head " + redact.Text(e.LogHead) + ".")
+		into.Limit("It names a signed log, which was not read. Verify that log with --head " + fmt.Sprint(shown(e.LogHead)) + ".")
 	}
 }
 
 func (c *checker) add(result report.Result, findingType, path, message string, want, got any) {
-	f := report.Finding{Result: result, Type: findingType, Path: path, Message: redact.Text(message), Want: redact.Value(want), Got: redact.Value(got)}
+	f := report.Finding{Result: result, Type: findingType, Path: path, Message: message, Want: shown(want), Got: shown(got)}
+	if credentialForm.MatchString(message) {
+		f.Message = "disagrees with the rest of the proof"
+	}
 	if result != report.Warn {
 		f.Next = "do not rely on this proof; ask its author for the original, or audit the clusters"
 	}
 	c.findings = append(c.findings, f)
+}
+
+// shown keeps a credential that was pasted into the proof out of the report.
+func shown(v any) any {
+	if text, isText := v.(string); isText && credentialForm.MatchString(text) {
+		return redact.Hidden
+	}
+	return v
 }
 
 func (c *checker) fail(path, format string, args ...any) {
@@ -141,8 +152,8 @@ func (c *checker) published(r *record) {
 	case r.Delivery == nil:
 		c.absent(r.path + ".delivery")
 	default:
-		if _, digest, pinned := strings.Cut(r.Release.Reference, "@"); pinned {
-			same(c, r.path+".release.reference", digest, r.digest(), "its manifestDigest")
+		if _, digest, pinned := strings.Cut(r.Release.Reference, "@sha256:"); pinned {
+			same(c, r.path+".release.reference", "sha256:"+digest, r.digest(), "its manifestDigest")
 		}
 		same(c, r.path+".delivery.releaseManifestDigest", r.Delivery.ReleaseManifestDigest, r.digest(), "its release")
 		sameIfSet(c, r.path+".delivery.reference", set(r.Delivery.Reference), r.Release.Reference, "its release")

@@ -59,12 +59,11 @@ type environment struct {
 }
 
 type variant struct {
-	Cluster          string     `json:"cluster"`
-	Role             string     `json:"role"`
-	Environment      string     `json:"environment"`
-	Wave             int        `json:"wave"`
-	GatewayReference string     `json:"gatewayReference,omitempty"`
-	Records          []revision `json:"records"`
+	Cluster     string     `json:"cluster"`
+	Role        string     `json:"role"`
+	Environment string     `json:"environment"`
+	Wave        int        `json:"wave"`
+	Records     []revision `json:"records"`
 }
 
 type revision struct {
@@ -162,6 +161,8 @@ type registration struct {
 type origin struct {
 	ObservedAt time.Time `json:"observedAt,omitzero"`
 	Receipt    int       `json:"receipt,omitempty"`
+	// NotRun is what that audit was told to leave out.
+	NotRun []string `json:"notRun,omitempty"`
 }
 
 type checkpoint struct {

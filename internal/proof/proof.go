@@ -70,6 +70,9 @@ func Parse(name string, data []byte) (*Proof, error) {
 	if raw.APIVersion() != apiVersion {
 		return nil, fmt.Errorf("%s has apiVersion %q, and this version reads %s; correct it or upgrade releaseproof", name, raw.APIVersion(), apiVersion)
 	}
+	if err := manifest.RefuseRepeatedKeys(name, data); err != nil {
+		return nil, err
+	}
 	p := &Proof{raw: raw}
 	if err := manifest.Decode(name, raw, &p.doc); err != nil {
 		return nil, err
@@ -169,15 +172,12 @@ func (r *record) digest() string {
 }
 
 func (r *record) pinned() string {
-	if r.digest() == "" {
+	if r.digest() == "" || !strings.Contains(r.Release.Reference, "://") {
 		return ""
 	}
 	repository, _, _ := strings.Cut(r.Release.Reference, "@")
 	if tag := strings.LastIndex(repository, ":"); tag > strings.LastIndex(repository, "/") {
 		repository = repository[:tag]
-	}
-	if !strings.Contains(repository, "://") {
-		repository = "oci://" + repository
 	}
 	return repository + "@" + r.digest()
 }

@@ -151,6 +151,7 @@ func (c *checker) checkpoints() {
 		path := fmt.Sprintf("spec.checkpoints[%d]", i)
 		same(c, path+".completedWaves", cp.CompletedWaves, i, "its place in the list")
 		c.fleetAt(path+".observations", cp.Observations, cp.CompletedWaves, true)
+		c.narrowed(path, cp.origin)
 	}
 }
 
@@ -160,6 +161,13 @@ func (c *checker) convergence() {
 	same(c, "spec.convergenceAudit.result", audit.Result, passed, theClaim)
 	c.changedValue("spec.convergenceAudit.expectedBackgroundReplicas", audit.ExpectedBackgroundReplicas, true)
 	c.fleetAt("spec.convergenceAudit.clusters", audit.Clusters, c.lastWave(), false)
+	c.narrowed("spec.convergenceAudit", audit.origin)
+}
+
+func (c *checker) narrowed(path string, o origin) {
+	if len(o.NotRun) > 0 {
+		c.add(report.Warn, notRun, path, "did not check "+strings.Join(o.NotRun, ", "), nil, nil)
+	}
 }
 
 // fleetAt holds one sighting of every cluster to the number of completed waves.

@@ -19,6 +19,7 @@ import (
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
 	"github.com/sigstore/sigstore/pkg/signature"
 	"github.com/sigstore/sigstore/pkg/signature/kms"
+	"github.com/sigstore/sigstore/pkg/signature/options"
 
 	"github.com/releaseproof/releaseproof/internal/manifest"
 )
@@ -51,7 +52,7 @@ func openKMS(ctx context.Context, ref string) (signature.SignerVerifier, crypto.
 	if err != nil {
 		return nil, nil, fmt.Errorf("key %s: %w", ref, err)
 	}
-	public, err := remote.PublicKey()
+	public, err := askKey(ctx, func(limit options.RequestContext) (crypto.PublicKey, error) { return remote.PublicKey(limit) })
 	if err != nil {
 		return nil, nil, fmt.Errorf("key %s: %w; check the KMS login", ref, err)
 	}

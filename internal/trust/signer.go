@@ -32,13 +32,25 @@ func (s *Signer) Public() crypto.PublicKey { return s.public }
 
 // SignMessage signs a whole message.
 func (s *Signer) SignMessage(message []byte) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), signTimeout)
-	defer cancel()
-	return s.signer.SignMessage(bytes.NewReader(message), options.WithContext(ctx))
+	return askKey(context.Background(), func(limit options.RequestContext) ([]byte, error) {
+		return s.signer.SignMessage(bytes.NewReader(message), limit)
+	})
 }
 
-// signTimeout keeps a stuck KMS program from holding a log's lock for longer than other writers wait.
-const signTimeout = 45 * time.Second
+// keyTimeout keeps a stuck KMS program from holding a log's lock for longer than other writers wait.
+const keyTimeout = 45 * time.Second
+
+// askKey guards a call that may run a KMS program. Sigstore's client panics on an empty answer.
+func askKey[T any](ctx context.Context, call func(options.RequestContext) (T, error)) (answer T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, keyTimeout)
+	defer cancel()
+	defer func() {
+		if recover() != nil {
+			err = errors.New("its program gave an incomplete answer")
+		}
+	}()
+	return call(options.WithContext(ctx))
+}
 
 // MessageSigner signs whole messages.
 type MessageSigner interface {

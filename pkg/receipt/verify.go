@@ -220,7 +220,8 @@ func (r *lineReader) next() []checkedLine {
 	var batch []checkedLine
 	for size := 0; size < batchBytes && !r.ended; {
 		r.number++
-		if r.ended = !r.scanner.Scan(); r.ended {
+		// After a failed read, the scanner still yields the part of a line that it has.
+		if r.ended = !r.scanner.Scan() || r.torn && r.scanner.Err() != nil; r.ended {
 			if err := r.scanner.Err(); errors.Is(err, bufio.ErrTooLong) {
 				batch = append(batch, checkedLine{err: fmt.Errorf("line %d is past the limit of %d MiB", r.number, MaxLineBytes>>20)})
 			} else if err != nil {

@@ -29,5 +29,5 @@ LOG is a file, "-" for standard input, or the reference that push printed.`,
     --reason "change 4711" --receipts approvals.jsonl --signing-key alice.key`,
 	},
 		newKeygenCommand(env), newApprovalCommand(env, report.Approve), newApprovalCommand(env, report.Revoke), newVerifyCommand(env),
-		newListCommand(env), newShowCommand(env), newPushCommand(env), newRequireCommand(env), newCheckCommand(env))
+		newListCommand(env), newShowCommand(env), newPushCommand(env), newRequireCommand(env), newExportCommand(env), newCheckCommand(env))
 }
