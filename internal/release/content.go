@@ -4,13 +4,19 @@ import (
 	"bytes"
 	"fmt"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/releaseproof/releaseproof/internal/manifest"
 	"github.com/releaseproof/releaseproof/pkg/oci"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
+
+const chartFile = "Chart.yaml"
 
 // isAppleMetadata recognises the "._" files that macOS's tar adds. It goes by content too, since
 // kubectl applies a manifest of that name.
@@ -22,7 +28,7 @@ func isManifest(f oci.File) bool { return manifest.IsManifestName(f.Name) && !is
 
 // startsRenderer reports whether a file makes kustomize or Helm read other files, of any name.
 func startsRenderer(name string) bool {
-	return slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization", "Chart.yaml"}, path.Base(name))
+	return slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization", chartFile}, path.Base(name))
 }
 
 // accept checks checksums, and parses the files where all holds. shown names a file for messages.
@@ -42,7 +48,7 @@ func (r *Release) accept(files []oci.File, signed *report.Report, shown func(str
 			manifests = append(manifests, manifest.File{Name: shown(f.Name), Data: f.Data})
 		}
 	}
-	content, err := manifest.Parse(manifests)
+	content, err := parse(manifests)
 	switch {
 	case err != nil && r.Artifact != nil:
 		return fmt.Errorf("%s: %w", r.Info.Reference, err)
@@ -54,6 +60,38 @@ func (r *Release) accept(files []oci.File, signed *report.Report, shown func(str
 	r.Files, r.Content, r.Info.ObjectCount = files, content, len(content.Objects)
 	r.RendererInput, r.shown = rendererInput(files, content, shown), shown
 	return nil
+}
+
+// parse spreads the files over the processors: a ConfigHub release has one small file for each unit,
+// and manifest.Parse shares out only the documents within a file.
+func parse(files []manifest.File) (*manifest.Set, error) {
+	// A chart decides how the files around it are read.
+	if slices.ContainsFunc(files, func(f manifest.File) bool { return path.Base(f.Name) == chartFile }) {
+		return manifest.Parse(files)
+	}
+	parts, errs := make([]manifest.Set, len(files)), make([]error, len(files))
+	var objects atomic.Int64
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := 0; i < len(files) && objects.Load() <= manifest.MaxObjects; i++ {
+		group.Go(func() error {
+			parts[i], errs[i] = readFile(files[i])
+			objects.Add(int64(len(parts[i].Objects)))
+			return nil
+		})
+	}
+	_ = group.Wait()
+	set := &manifest.Set{}
+	for i, part := range parts {
+		if errs[i] != nil {
+			return nil, errs[i]
+		}
+		set.Objects, set.Others = append(set.Objects, part.Objects...), append(set.Others, part.Others...)
+		if len(set.Objects) > manifest.MaxObjects {
+			return nil, fmt.Errorf("%s: past the limit of %d objects; split the release", files[i].Name, manifest.MaxObjects)
+		}
+	}
+	return set, manifest.CheckIdentities(set.Objects)
 }
 
 // Delivered returns the documents that shape what a cluster gets: the objects, and those for a tool

@@ -226,12 +226,13 @@ func TestLimitsOnManifests(t *testing.T) {
 		aliases += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 8))
 	}
 	registry := labtest.Registry(t)
-	for name, text := range map[string]string{
-		"aliases": a + aliases,
-		"depth":   a + "x: " + strings.Repeat("[", manifest.MaxDepth+1) + strings.Repeat("]", manifest.MaxDepth+1),
-		"objects": strings.Repeat(`{"apiVersion":"v1","kind":"Pod","metadata":{"generateName":"a"}}`, manifest.MaxObjects+1),
+	half := strings.Repeat(`{"apiVersion":"v1","kind":"Pod","metadata":{"generateName":"a"}}`, manifest.MaxObjects/2+1)
+	for name, content := range map[string]files{
+		"aliases": {"a.yaml": a + aliases},
+		"depth":   {"a.yaml": a + "x: " + strings.Repeat("[", manifest.MaxDepth+1) + strings.Repeat("]", manifest.MaxDepth+1)},
+		"objects": {"a.json": half, "b.json": half},
 	} {
-		if _, err := loader().Load(t.Context(), push(t, registry, files{"a.yaml": text})); err == nil || !strings.Contains(err.Error(), "past the limit") {
+		if _, err := loader().Load(t.Context(), push(t, registry, content)); err == nil || !strings.Contains(err.Error(), "past the limit") {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

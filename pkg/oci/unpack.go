@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,8 @@ import (
 	"path"
 	"strings"
 	"unicode"
+
+	"github.com/klauspost/compress/gzip"
 )
 
 // File is one file of an artifact. Its name is a clean, relative, slash-separated path.
