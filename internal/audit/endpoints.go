@@ -38,7 +38,7 @@ func (inv *inventory) addressesFor(endpoint, owner manifest.Object) (addresses [
 			holders = slices.Concat(holders, subset.Items("addresses"), subset.Items("notReadyAddresses"))
 		}
 	} else if selector := owner.Map("spec", "selector"); len(selector) > 0 {
-		if inv.options.excludes(resourceOf(inv.View, cluster.Pods)) {
+		if inv.options.Excludes(resourceOf(inv.View, cluster.Pods)) {
 			return nil, false
 		}
 		pod, err := inv.View.Get(cluster.Pods, owner.Namespace(), endpoint.Str("targetRef", "name"))

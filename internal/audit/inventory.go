@@ -81,7 +81,7 @@ func (inv *inventory) list(namespaces []string) {
 	hasAccounts := len(inv.owns) > 0 || len(inv.approved.OfKind("", "ServiceAccount")) > 0
 	seen := map[manifest.ID]bool{}
 	for _, resource := range inv.View.Listable() {
-		if !IsInventoried(resource) || inv.options.excludes(resource) {
+		if !IsInventoried(resource) || inv.options.Excludes(resource) {
 			continue
 		}
 		kind := resource.GVK()

@@ -49,7 +49,7 @@ func (c *podCheck) controlled(kind cluster.Kind, namespace string) map[string][]
 	want := cluster.All(kind, namespace)
 	if c.children[want] == nil {
 		c.children[want] = map[string][]manifest.Object{}
-		if c.options.excludes(resourceOf(c.View, kind)) {
+		if c.options.Excludes(resourceOf(c.View, kind)) {
 			return nil
 		}
 		objects, err := c.View.Find(want)

@@ -105,7 +105,7 @@ func (t *target) covers(view *cluster.View, o manifest.Object) bool {
 	if o.Is("", "Namespace") {
 		namespace = o.Name()
 	}
-	return t.options.coversNamespace(namespace) && !t.options.excludes(resourceOf(view, o.GVK()))
+	return t.options.coversNamespace(namespace) && !t.options.Excludes(resourceOf(view, o.GVK()))
 }
 
 // resourceOf finds a kind at any version, or names it as far as is known.
@@ -135,8 +135,8 @@ func (o Options) coversNamespace(namespace string) bool {
 	return len(o.OnlyNamespaces) == 0 || slices.Contains(o.OnlyNamespaces, namespace)
 }
 
-// excludes takes a kind by any of the names that kubectl does.
-func (o Options) excludes(r cluster.Resource) bool {
+// Excludes reports whether a kind is left out. It takes a kind by any of the names that kubectl does.
+func (o Options) Excludes(r cluster.Resource) bool {
 	return slices.ContainsFunc(o.ExcludeKinds, func(text string) bool {
 		name, group, qualified := strings.Cut(strings.ToLower(text), ".")
 		kind := strings.ToLower(r.Kind)

@@ -84,3 +84,13 @@ func progressBar(env *Env) func(done, total int64) {
 		}
 	}
 }
+
+// SpaceReference returns the reference of a ConfigHub space's latest release, or "" where the
+// gateway is not known. Client must have been called.
+func (f *RegistryFlags) SpaceReference(space string) string {
+	reference, err := f.hub.Latest(space)
+	if err != nil {
+		return ""
+	}
+	return reference
+}

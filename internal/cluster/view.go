@@ -101,8 +101,6 @@ type View struct {
 	Info
 	Source Source
 	API    API
-	// SealedFor is the digest of the release that a capture's secret values were compared with.
-	SealedFor string
 	// ResolveImage lists the digests that a registry holds under a pinned image. It may be nil.
 	ResolveImage func(ctx context.Context, image string) ([]string, error)
 
@@ -136,19 +134,27 @@ func newView(source Source, info Info, api API) *View {
 func (v *View) store(kind Kind, scope Scope, result outcome, objects []manifest.Object) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	t := v.tables[kind]
-	if t == nil {
-		t = &table{reads: map[Scope]outcome{}, objects: map[string]map[string]entry{}}
-		v.tables[kind] = t
-	}
+	t := v.table(kind)
 	t.reads[scope] = result
+	t.add(objects, !scope.MetadataOnly)
+}
+
+// table returns a kind's table, and makes it where it is absent. The caller holds the lock.
+func (v *View) table(kind Kind) *table {
+	if v.tables[kind] == nil {
+		v.tables[kind] = &table{reads: map[Scope]outcome{}, objects: map[string]map[string]entry{}}
+	}
+	return v.tables[kind]
+}
+
+func (t *table) add(objects []manifest.Object, whole bool) {
 	for _, o := range objects {
 		namespace, name := o.Namespace(), o.Name()
 		if t.objects[namespace] == nil {
 			t.objects[namespace] = map[string]entry{}
 		}
-		if !scope.MetadataOnly || !t.objects[namespace][name].whole {
-			t.objects[namespace][name] = entry{o, !scope.MetadataOnly}
+		if whole || !t.objects[namespace][name].whole {
+			t.objects[namespace][name] = entry{o, whole}
 		}
 	}
 }

@@ -3,9 +3,10 @@ package redact
 import "strings"
 
 // SealPrefix starts the markers that stand in for secret values in a capture.
-const SealPrefix = "(hidden:"
+const SealPrefix = "(hidden: "
 
-const uncompared = SealPrefix + " not compared)"
+// Uncompared starts a marker that says nothing about the release at hand.
+const Uncompared = SealPrefix + "not compared"
 
-// IsUncompared reports whether a live value is a marker that says nothing about the release.
-func IsUncompared(text string) bool { return strings.Contains(text, uncompared) }
+// IsUncompared reports whether a live value is, or holds, such a marker.
+func IsUncompared(text string) bool { return strings.Contains(text, Uncompared) }

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -15,13 +14,17 @@ import (
 func ReportPage(r *report.Report) Page {
 	p := Page{
 		Verdict: r.Result, Title: r.Summary, Command: r.Command, Facts: reportFacts(r), Checks: r.Checks,
-		Tables:  []Table{waveTable(r), candidateTable(r)},
+		Tables:  []Table{waveTable(r), candidateTable(r), changeTable(r)},
 		Groups:  groupFindings(r.Findings),
 		Details: []Table{explainedTable(r), digestTable(r), workloadTable(r), timelineTable(r)},
 		Limits:  r.Limits, Next: r.Next,
 	}
 	if p.Title == "" {
 		p.Title = r.Command
+	}
+	// These only show or record, and "PASS" would read as "all is well".
+	if r.Result == report.Pass && slices.Contains([]string{"rollout-audit changes", "rollout-audit capture"}, r.Command) {
+		p.Verdict, p.Checks = "", nil
 	}
 	return p
 }
@@ -168,75 +171,7 @@ func evidenceOf(f report.Finding) []Fact {
 func describeWrite(w report.Write) string {
 	what := w.Verb + " of this object"
 	if w.SetsField {
-		what = w.Verb + " that set this field"
+		what = w.Verb + " with this value in its request"
 	}
 	return what + " by " + w.User + prefixed(" as ", w.Impersonated) + prefixed(" from ", strings.Join(w.SourceIPs, ", "))
-}
-
-func explainedTable(r *report.Report) Table {
-	t := Table{Title: "Explained", Header: []string{"RULE", "FINDINGS", "WHY"}}
-	counts := map[[2]string]int{}
-	for _, f := range r.Findings {
-		if f.Result == report.Pass && f.Rule != "" {
-			counts[[2]string{f.Rule, f.Message}]++
-		}
-	}
-	for key, n := range counts {
-		t.Rows = append(t.Rows, []string{key[0], fmt.Sprint(n), key[1]})
-	}
-	slices.SortFunc(t.Rows, slices.Compare)
-	return t
-}
-
-func digestTable(r *report.Report) Table {
-	t := Table{Title: "Digests", Header: []string{"ROLE", "RESULT", "DIGEST"}, Extra: r.Command != "release-pull"}
-	for _, d := range r.Digests {
-		t.Rows = append(t.Rows, []string{d.Role, Label(d.Result), d.Digest})
-	}
-	return t
-}
-
-func workloadTable(r *report.Report) Table {
-	t := Table{Title: "Workloads", Header: []string{"WORKLOAD", "HEALTH", "AVAILABLE", "OBSERVED GENERATION"}, Extra: true}
-	for _, w := range r.Workloads {
-		t.Rows = append(t.Rows, []string{
-			Join(": ", w.Cluster, w.Object.String()), Label(w.Result),
-			fmt.Sprintf("%d of %d", w.Available, w.Desired), fmt.Sprintf("%d of %d", w.ObservedGeneration, w.Generation),
-		})
-	}
-	return t
-}
-
-func timelineTable(r *report.Report) Table {
-	t := Table{Title: "Timeline of changes", Header: []string{"TIME", "OBJECT", "CHANGE", "WHO"}, Extra: true}
-	for _, f := range r.Findings {
-		if f.Result == report.Pass {
-			continue
-		}
-		if !f.Time.IsZero() {
-			t.Rows = append(t.Rows, []string{Time(f.Time), subjectOf(f), Join(" ", f.Type, f.Path), f.Manager})
-		}
-		for _, w := range f.Writes {
-			t.Rows = append(t.Rows, []string{Time(w.Time), subjectOf(f), describeWrite(w), w.User})
-		}
-	}
-	slices.SortFunc(t.Rows, slices.Compare)
-	t.Rows = slices.CompactFunc(t.Rows, slices.Equal)
-	return t
-}
-
-func waveTable(r *report.Report) Table {
-	t := Table{Title: "Waves", Header: []string{"WAVE", "ENVIRONMENT", "CLUSTER", "EXPECTED", "AT", "RESULT", "VERSION"}}
-	for _, c := range r.Clusters {
-		t.Rows = append(t.Rows, []string{fmt.Sprint(c.Wave), c.Environment, c.Name, string(c.Expected), string(c.At), Label(c.Result), c.Version})
-	}
-	return t
-}
-
-func candidateTable(r *report.Report) Table {
-	t := Table{Title: "Candidates, closest first", Header: []string{"DIFFERENCES", "UNCHECKED", "TAG", "RELEASE"}}
-	for _, c := range r.Candidates {
-		t.Rows = append(t.Rows, []string{fmt.Sprint(c.Differences), fmt.Sprint(c.Unchecked), cmp.Or(c.Tag, "-"), c.Reference})
-	}
-	return t
 }

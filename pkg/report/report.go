@@ -42,6 +42,8 @@ type Report struct {
 	Rollout    *Rollout       `json:"rollout,omitempty"`
 	Clusters   []FleetCluster `json:"clusters,omitempty"`
 	Candidates []Candidate    `json:"candidates,omitempty"`
+	Claims     []Claim        `json:"claims,omitempty"`
+	Changes    []Change       `json:"changes,omitempty"`
 	Log        *Log           `json:"log,omitempty"`
 
 	// Limits says what this result does not show.

@@ -125,3 +125,27 @@ type Candidate struct {
 	// Unchecked counts the drift findings that are blocked.
 	Unchecked int `json:"unchecked,omitempty"`
 }
+
+// Claim is a release that something in the cluster says it has delivered. It is no evidence.
+type Claim struct {
+	By Object `json:"by"`
+	// Source is the release's reference, or describes a source that is in no registry.
+	Source string `json:"source"`
+	// Command audits the cluster against it.
+	Command string `json:"command"`
+}
+
+// Change is one entry of a namespace's timeline.
+type Change struct {
+	Time   time.Time `json:"time"`
+	Object Object    `json:"object"`
+	// Type is "template", "created", "written", "debug-container" or "event".
+	Type     string   `json:"type"`
+	Severity Severity `json:"severity,omitempty"`
+	Path     string   `json:"path,omitempty"`
+	Before   any      `json:"before,omitempty"`
+	After    any      `json:"after,omitempty"`
+	// Manager is a claim by the writer.
+	Manager string `json:"manager,omitempty"`
+	Message string `json:"message"`
+}

@@ -78,7 +78,7 @@ func (a *access) Reach(ctx context.Context, from *cluster.View, remote delivery.
 
 func (a *access) observe(ctx context.Context, c cli.Connection) (*cluster.View, error) {
 	view, err := c.Observe(ctx)
-	if err == nil {
+	if err == nil && a.registry != nil {
 		view.ResolveImage = a.lookUp
 	}
 	return view, err

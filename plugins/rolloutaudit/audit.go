@@ -2,7 +2,10 @@
 package rolloutaudit
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -20,15 +23,17 @@ var Plugin = cli.Plugin{Name: "rollout-audit", New: newAuditCommand}
 
 type auditOptions struct {
 	*options
-	wait time.Duration
+	wait      time.Duration
+	auditLogs []string
 }
 
 func newAuditCommand(env *cli.Env) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "rollout-audit RELEASE",
+		Use:   "rollout-audit [RELEASE]",
 		Short: "Tell whether a cluster runs exactly a release",
 		Long: `Tell whether a cluster runs exactly a release. The audit compares in both directions, so it sees
 added fields and objects too, and it follows workloads down to their pods. It only gets and lists.
+With no RELEASE, it lists those that the cluster claims to run.
 
 ` + cli.ReleaseHelp,
 		Example: `  # Audit a signed release, and keep a receipt
@@ -40,21 +45,29 @@ added fields and objects too, and it follows workloads down to their pods. It on
 
   # Draft an allow file from today's findings
   kubectl rollout-audit ./manifests -n shop -o allow > allow.yaml`,
-		Args: cli.Args("RELEASE"),
+		Args: cli.Args("[RELEASE]"),
 	}
 	o := &auditOptions{options: newOptions(env, cmd, "allow")}
 	o.addCheckFlags(cmd)
 	cmd.Flags().DurationVar(&o.wait, "wait", 0, "wait this long for everything to hold, such as 5m")
-	cmd.AddCommand(newFleetCommand(env), newMergeCommand(env))
+	o.evidence.addFlag(cmd)
+	cmd.Flags().StringArrayVar(&o.auditLogs, "audit-log", nil, "name the writers from this kube-apiserver audit `log`; repeat it for several")
+	cmd.AddCommand(newCaptureCommand(env), newChangesCommand(env), newWhichCommand(env), newFleetCommand(env), newMergeCommand(env))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) }
 	return cmd
 }
 
 func (o *auditOptions) run(ctx context.Context, args []string) error {
-	if err := o.beginOne(ctx); err != nil {
+	if err := cmp.Or(o.beginOne(ctx), checkAuditLogs(o.auditLogs)); err != nil {
 		return err
 	}
-	approved, err := o.loader.LoadObjects(ctx, args[0])
+	if o.wait > 0 && o.evidence.from != "" {
+		return errors.New("a capture or dump does not change; drop --wait")
+	}
+	if len(args) == 0 {
+		return o.listClaims(ctx)
+	}
+	approved, err := o.loadRelease(ctx, args[0])
 	if err != nil {
 		return err
 	}
@@ -64,43 +77,39 @@ func (o *auditOptions) run(ctx context.Context, args []string) error {
 		r.Limit("The cluster was not read, since the release itself is not verified.")
 		return o.finish(ctx, r)
 	}
-	if o.audit.Rendered, err = o.loadRenders(ctx, o.renders); err != nil {
+	if o.audit.Namespace, err = o.evidence.open(); err != nil {
 		return err
 	}
-	if o.audit.Namespace, _, err = o.access.Resolve(""); err != nil {
-		return err
-	}
-	o.audit.Release, o.audit.Reach = approved.Info, o.access.Reach
-	observe := func(ctx context.Context) (*cluster.View, error) { return o.access.Open(ctx, "") }
-	r, err := o.auditUntilItHolds(ctx, approved, observe)
+	r, view, err := o.auditUntilItHolds(ctx, approved)
 	if err != nil {
+		return err
+	}
+	if err := addWriters(ctx, r, view, o.auditLogs); err != nil {
 		return err
 	}
 	return o.finish(ctx, r)
 }
 
-func (o *auditOptions) auditUntilItHolds(
-	ctx context.Context, approved *release.Release, observe func(context.Context) (*cluster.View, error),
-) (*report.Report, error) {
+func (o *auditOptions) auditUntilItHolds(ctx context.Context, approved *release.Release) (*report.Report, *cluster.View, error) {
 	waiting, cancel := context.WithTimeout(ctx, o.wait)
 	defer cancel()
 	var last *report.Report
 	for {
-		r, view, err := o.auditOnce(ctx, approved, observe)
+		r, view, err := o.auditOnce(ctx, approved)
 		switch {
 		case err != nil && (last == nil || waiting.Err() != nil):
-			return nil, err
+			return nil, nil, err
 		case err != nil:
 			// A control plane may restart during a rollout.
 			cluster.AwaitChange(waiting)
 			continue
 		case r.Verdict() == report.Pass || approved.Checks.Verdict() != report.Pass:
-			return r, nil
+			return r, view, nil
 		case waiting.Err() != nil:
 			if o.wait > 0 {
 				r.Limit("This is the last state, after waiting " + o.wait.String() + ".")
 			}
-			return r, nil
+			return r, view, nil
 		}
 		if last == nil || last.Summary != r.Summary {
 			o.Progress("waiting: %s", r.Summary)
@@ -110,16 +119,17 @@ func (o *auditOptions) auditUntilItHolds(
 	}
 }
 
-func (o *auditOptions) auditOnce(
-	ctx context.Context, approved *release.Release, observe func(context.Context) (*cluster.View, error),
-) (*report.Report, *cluster.View, error) {
-	view, err := observe(ctx)
+func (o *auditOptions) auditOnce(ctx context.Context, approved *release.Release) (*report.Report, *cluster.View, error) {
+	view, err := o.evidence.view(ctx, withRenders(approved, o.audit.Rendered)...)
 	if err != nil {
 		return nil, nil, err
 	}
 	part, err := audit.Run(ctx, view, approved.Content, o.audit)
 	if err != nil {
 		return nil, nil, err
+	}
+	if at := slices.IndexFunc(part.Findings, func(f report.Finding) bool { return f.Type == audit.TypeUnknownRender }); at >= 0 {
+		return nil, nil, fmt.Errorf("--rendered: %s; correct the name", part.Findings[at].Message)
 	}
 	r := o.NewReport()
 	approved.Describe(r)

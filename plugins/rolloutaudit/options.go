@@ -22,10 +22,11 @@ import (
 // options is what every command that compares a cluster with a release shares.
 type options struct {
 	*cli.Session
-	source  *cli.ReleaseFlags
-	cluster *cli.ClusterFlags
-	access  *access
-	audit   audit.Options
+	source   *cli.ReleaseFlags
+	cluster  *cli.ClusterFlags
+	access   *access
+	evidence *evidence
+	audit    audit.Options
 
 	allowPath string
 	loader    *release.Loader
@@ -38,6 +39,7 @@ func newOptions(env *cli.Env, cmd *cobra.Command, ownFormats ...string) *options
 	o := &options{Session: cli.Judging(env, cmd, ownFormats...), renders: map[string]string{}, rendered: map[string]delivery.Render{}}
 	o.source, o.cluster = cli.AddReleaseFlags(o.Session).WithApproval(), cli.AddClusterFlags(o.Session)
 	o.access = &access{flags: o.cluster, registry: o.source}
+	o.evidence = &evidence{session: o.Session, access: o.access}
 	flags := cmd.Flags()
 	flags.StringVar(&o.allowPath, "allow", "", "accept the differences and causes in this `file`")
 	flags.StringSliceVar(&o.audit.OnlyNamespaces, "only-namespace", nil, "look at these `namespaces` alone")
@@ -57,8 +59,8 @@ func (o *options) addCheckFlags(cmd *cobra.Command) {
 }
 
 // begin checks the flags.
-func (o *options) begin(ctx context.Context) error {
-	if err := o.Begin(ctx); err != nil {
+func (o *options) begin(ctx context.Context, required ...string) error {
+	if err := o.Begin(ctx, required...); err != nil {
 		return err
 	}
 	for _, check := range o.audit.Skip {
@@ -93,11 +95,22 @@ func (o *options) forEnvironment(ctx context.Context, environment string) (*rele
 }
 
 // beginOne is begin, for a command that is about one environment.
-func (o *options) beginOne(ctx context.Context) (err error) {
-	if err = o.begin(ctx); err == nil {
+func (o *options) beginOne(ctx context.Context, required ...string) (err error) {
+	if err = o.begin(ctx, required...); err == nil {
 		o.loader, o.audit, err = o.forEnvironment(ctx, o.Environment)
 	}
 	return err
+}
+
+// loadRelease loads the one release of a command with its renders, and points the audit at them.
+func (o *options) loadRelease(ctx context.Context, argument string) (*release.Release, error) {
+	approved, err := o.loader.LoadObjects(ctx, argument)
+	if err != nil || !approved.Authentic() {
+		return approved, err
+	}
+	o.audit.Release, o.audit.Reach = approved.Info, o.access.Reach
+	o.audit.Rendered, err = o.loadRenders(ctx, o.renders)
+	return approved, err
 }
 
 // loadRenders loads trusted renders. The user vouches for them, and the report records their digests.

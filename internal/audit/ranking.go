@@ -1,0 +1,182 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/delivery"
+	"github.com/releaseproof/releaseproof/internal/drift"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/internal/release"
+	"github.com/releaseproof/releaseproof/internal/triage"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+// CheckCandidates is the id of the check that tells how the candidates relate to the cluster.
+const CheckCandidates = "candidates"
+
+// Ranking orders releases by their differences from one cluster.
+type Ranking struct {
+	candidates []*candidate
+}
+
+type candidate struct {
+	report.Candidate
+	release *release.Release
+	view    *cluster.View
+	options Options
+	drift   *report.Report
+	// differs says, for each of its objects that could be judged, whether it differs.
+	differs map[manifest.ID]bool
+}
+
+func (c *candidate) run(ctx context.Context, check string) (*report.Report, error) {
+	options := c.options
+	options.Release, options.Skip = c.release.Info, slices.DeleteFunc(slices.Clone(Checks), func(id string) bool { return id == check })
+	return Run(ctx, c.view, c.release.Content, options)
+}
+
+func (c *candidate) name() string {
+	const shortDigest = len("sha256:") + 12
+	if digest := c.release.Info.ManifestDigest; c.Tag == "" && len(digest) > shortDigest {
+		return digest[:shortDigest]
+	}
+	return cmp.Or(c.Tag, c.Reference)
+}
+
+// Add compares one more release with the cluster.
+func (k *Ranking) Add(ctx context.Context, view *cluster.View, r *release.Release, options Options) (err error) {
+	c := &candidate{
+		Candidate: report.Candidate{Reference: r.Info.Reference, Tag: r.Info.Tag},
+		release:   r, view: view, options: options, differs: map[manifest.ID]bool{},
+	}
+	if c.drift, err = c.run(ctx, report.CheckDrift); err != nil {
+		return err
+	}
+	objects, _ := Place(view, r.Content.Objects, options.Namespace)
+	for _, o := range objects {
+		if _, err := view.Get(o.GVK(), o.Namespace(), o.Name()); err == nil {
+			c.differs[o.ID()] = false
+		}
+	}
+	for _, f := range c.drift.Findings {
+		if f.Result == report.Fail {
+			c.Differences, c.differs[delivery.IDOf(f.Object)] = c.Differences+1, true
+		} else if f.Result == report.Blocked {
+			c.Unchecked++
+		}
+	}
+	k.candidates = append(k.candidates, c)
+	return nil
+}
+
+// Conclude writes the ranking, and the findings of the closest release.
+func (k *Ranking) Conclude(ctx context.Context, into *report.Report) error {
+	// Of two releases that both match, the larger one accounts for more of the cluster.
+	slices.SortStableFunc(k.candidates, func(a, b *candidate) int {
+		return cmp.Or(cmp.Compare(a.Differences, b.Differences), cmp.Compare(a.Unchecked, b.Unchecked), cmp.Compare(len(b.differs), len(a.differs)))
+	})
+	for _, c := range k.candidates {
+		into.Candidates = append(into.Candidates, c.Candidate)
+	}
+	best := k.candidates[0]
+	best.drift.Checks = slices.DeleteFunc(best.drift.Checks, func(c report.Check) bool { return c.ID != report.CheckDrift })
+	into.Include(best.release.Checks)
+	into.Include(best.drift)
+	into.Limit("Only the releases' own objects were compared: what else runs there was not looked for.")
+	into.Next = "audit it in full: " + triage.Command("kubectl", "rollout-audit", best.Reference, "--namespace="+best.options.Namespace)
+	switch other := k.complement(best); {
+	case best.Differences > 0 && other != nil:
+		into.Summary = fmt.Sprintf("a half-finished upgrade: each object matches either %s or %s", best.name(), other.name())
+		into.Record(CheckCandidates, into.Summary, halves(best, other)...)
+		into.Next = "finish the upgrade or roll it back"
+	case best.Differences > 0:
+		into.Summary = fmt.Sprintf("no candidate matches; the closest is %s, with %s", best.name(), report.Count(best.Differences, "difference"))
+	case best.Unchecked > 0:
+		into.Summary = best.name() + " matches, as far as the cluster could be read"
+	default:
+		into.Release, into.Summary = &best.release.Info, "the cluster runs "+best.name()
+		k.warnOfLeftovers(best, into)
+		return warnOfPods(ctx, best, into)
+	}
+	return nil
+}
+
+// complement returns the candidate that explains each object that differs from the best one, where
+// the best one also explains some that differ from it.
+func (k *Ranking) complement(best *candidate) *candidate {
+	for _, other := range k.candidates[1:] {
+		explained, mixed := true, false
+		for id, differs := range best.differs {
+			otherDiffers, otherHas := other.differs[id]
+			live, _ := best.view.Get(cluster.Kind{Group: id.Group, Kind: id.Kind}, id.Namespace, id.Name)
+			explained = explained && (!differs || otherHas && !otherDiffers || !otherHas && live == nil)
+			mixed = mixed || !differs && (otherDiffers || !otherHas)
+		}
+		if explained && mixed && other.isRelatedTo(best) {
+			return other
+		}
+	}
+	return nil
+}
+
+func halves(best, other *candidate) []report.Finding {
+	var findings []report.Finding
+	for _, side := range [][2]*candidate{{best, other}, {other, best}} {
+		seen := map[report.Object]bool{}
+		for _, f := range side[0].drift.Findings {
+			if f.Result == report.Fail && !seen[f.Object] && !side[1].differs[delivery.IDOf(f.Object)] {
+				seen[f.Object] = true
+				findings = append(findings, report.Finding{Result: report.Fail, Type: "half-finished", Object: f.Object, Message: "is as in " + side[1].name()})
+			}
+		}
+	}
+	return findings
+}
+
+// warnOfLeftovers names live objects that only another version holds: an upgrade that has begun
+// with them, or one that did not prune them.
+func (k *Ranking) warnOfLeftovers(best *candidate, into *report.Report) {
+	seen := map[manifest.ID]bool{}
+	for _, other := range k.candidates[1:] {
+		if !other.isRelatedTo(best) {
+			continue
+		}
+		for id, differs := range other.differs {
+			live, _ := best.view.Get(cluster.Kind{Group: id.Group, Kind: id.Kind}, id.Namespace, id.Name)
+			if _, held := best.differs[id]; !held && !differs && live != nil && !seen[id] {
+				seen[id] = true
+				into.Record(CheckCandidates, "objects of another version are there too", report.Finding{
+					Result: report.Warn, Type: "half-finished", Object: drift.Ref(live), Message: "is not in " + best.name() + ", and is as in " + other.name(),
+				})
+			}
+		}
+	}
+}
+
+// isRelatedTo tells two versions of one application from two applications.
+func (c *candidate) isRelatedTo(other *candidate) bool {
+	for id := range c.differs {
+		if _, shared := other.differs[id]; shared {
+			return true
+		}
+	}
+	return false
+}
+
+// warnOfPods warns where the objects match and the pods have not followed.
+func warnOfPods(ctx context.Context, best *candidate, into *report.Report) error {
+	pods, err := best.run(ctx, report.CheckPods)
+	if err != nil {
+		return err
+	}
+	if behind := countObjects(pods.Findings, report.Fail); behind > 0 {
+		message := fmt.Sprintf("%s below the workloads still %s: a half-finished rollout, or an edit", report.Count(behind, "object"), verb(behind, "differs", "differ"))
+		into.Record(CheckCandidates, message, report.Finding{Result: report.Warn, Type: "half-finished", Message: message})
+		into.Summary = "the cluster's objects are those of " + best.name() + ", and its pods are not all there yet"
+	}
+	return nil
+}

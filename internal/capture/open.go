@@ -1,0 +1,83 @@
+package capture
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/releaseproof/releaseproof/internal/delivery"
+	"github.com/releaseproof/releaseproof/internal/drift"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/internal/redact"
+)
+
+// opener undoes a sealer, as far as the releases at hand allow.
+type opener struct {
+	// leaves holds those of each release that the capture was compared with, and nil for one not at hand.
+	leaves [][]leaf
+	// othersDiffer says that "other" is known to mean "differs from every release at hand".
+	othersDiffer bool
+}
+
+func newOpener(comparedWith []string, releases []delivery.Render) opener {
+	o := opener{make([][]leaf, len(comparedWith)), len(releases) > 0}
+	for _, r := range releases {
+		if i := slices.Index(comparedWith, r.Info.Digest()); i >= 0 {
+			o.leaves[i] = leavesOf(r.Content)
+		} else {
+			o.othersDiffer = false
+		}
+	}
+	return o
+}
+
+func (o opener) object(sealed manifest.Object) manifest.Object {
+	return manifest.AsObject(o.value(map[string]any(sealed)))
+}
+
+func (o opener) value(v any) any {
+	switch v := v.(type) {
+	case map[string]any:
+		copied := make(map[string]any, len(v))
+		for key, child := range v {
+			copied[key] = o.value(child)
+		}
+		return copied
+	case []any:
+		copied := make([]any, len(v))
+		for i, child := range v {
+			copied[i] = o.value(child)
+		}
+		return copied
+	case string:
+		return o.text(v)
+	}
+	return v
+}
+
+func (o opener) text(text string) any {
+	if !strings.Contains(text, redact.SealPrefix) {
+		return text
+	}
+	var release, index int
+	if _, err := fmt.Sscanf(text, matchedMarker, &release, &index); err == nil {
+		if release >= 0 && release < len(o.leaves) && index >= 0 && index < len(o.leaves[release]) {
+			return o.leaves[release][index].value
+		}
+		return uncompared(text)
+	}
+	if inner := drift.Embedded(text); inner != nil && json.Valid([]byte(text)) {
+		encoded, _ := json.Marshal(o.value(inner))
+		return string(encoded)
+	}
+	if o.othersDiffer {
+		return text
+	}
+	return uncompared(text)
+}
+
+// uncompared keeps the rest of each marker, so that values that differed from each other still do.
+func uncompared(text string) string {
+	return strings.ReplaceAll(text, redact.SealPrefix, redact.Uncompared+", ")
+}

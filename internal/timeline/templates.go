@@ -1,0 +1,116 @@
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/drift"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/internal/triage"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+// revision is a pod template that a workload once had.
+type revision struct {
+	number   int64
+	at       time.Time
+	template manifest.Object
+	// reused says that a rollback took the template up again. Its time is then an estimate.
+	reused bool
+}
+
+// templates tells how each workload's pod template went from one revision to the next.
+func (t *Timeline) templates() {
+	history := map[report.Object][]manifest.Object{}
+	for _, o := range slices.Concat(t.all(cluster.ReplicaSets), t.all(cluster.ControllerRevisions)) {
+		if owner := o.Controller(); owner != nil {
+			ref := report.Object{APIVersion: owner.APIVersion(), Kind: owner.Kind(), Namespace: o.Namespace(), Name: owner.Str("name")}
+			history[ref] = append(history[ref], o)
+		}
+	}
+	for _, workload := range slices.SortedFunc(maps.Keys(history), func(a, b report.Object) int { return cmp.Compare(a.String(), b.String()) }) {
+		t.steps(workload, revisionsOf(history[workload]))
+	}
+}
+
+func revisionsOf(records []manifest.Object) []revision {
+	var all []revision
+	for _, o := range records {
+		template := o.Map("data", "spec", "template").With(nil, "$patch")
+		numbers := []int64{o.Int("revision")}
+		if o.Kind() == cluster.ReplicaSets.Kind {
+			template, numbers = o.Map("spec", "template").With(nil, "metadata", "labels", "pod-template-hash"), nil
+			for text := range strings.SplitSeq(o.Annotation("deployment.kubernetes.io/revision-history")+","+o.Annotation("deployment.kubernetes.io/revision"), ",") {
+				if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+					numbers = append(numbers, n)
+				}
+			}
+		} else if slices.ContainsFunc(records, func(later manifest.Object) bool {
+			return created(later).After(created(o)) && later.Int("revision") < numbers[0]
+		}) {
+			// A ControllerRevision that is used again forgets its first number, and keeps its age.
+			numbers = []int64{0, numbers[0]}
+		}
+		for i, n := range numbers {
+			r := revision{n, created(o), template, i > 0}
+			if r.reused && i == len(numbers)-1 {
+				r.at = lastWrite(o, "").Time("time")
+			}
+			all = append(all, r)
+		}
+	}
+	for i, r := range all {
+		for _, earlier := range all {
+			if r.number == 0 && !earlier.reused && earlier.at.Before(r.at) {
+				all[i].number = max(all[i].number, earlier.number)
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b revision) int { return cmp.Or(cmp.Compare(a.number, b.number), a.at.Compare(b.at)) })
+	for i := 1; i < len(all); i++ {
+		if all[i].at.Before(all[i-1].at) {
+			all[i].at = all[i-1].at
+		}
+	}
+	return all
+}
+
+func (t *Timeline) steps(workload report.Object, revisions []revision) {
+	asWorkload := func(r revision) manifest.Object {
+		return manifest.Object{"apiVersion": "apps/v1", "kind": "Deployment"}.With(r.template, "spec", "template")
+	}
+	// former holds the value that each field last moved away from, and left when it did.
+	former, left := map[string]any{}, map[string]time.Time{}
+	var comparer drift.Comparer
+	for i := 1; i < len(revisions); i++ {
+		r := revisions[i]
+		differences := comparer.Between(asWorkload(revisions[i-1]), asWorkload(r))
+		slices.SortFunc(differences, func(a, b drift.Difference) int { return cmp.Compare(a.Path.String(), b.Path.String()) })
+		for _, d := range differences {
+			f := drift.Describe(nil, d)
+			c := report.Change{
+				Time: r.at, Object: workload, Type: "template", Path: f.Path, Before: f.Want, After: f.Got,
+				Severity: triage.SeverityOf(workload, f.Path, f.Want, f.Got), Message: fmt.Sprintf("was %s in revision %d", d.Type, r.number),
+			}
+			if r.reused {
+				c.Message += ", at about this time"
+			}
+			t.add(c)
+			if was, changedBefore := former[f.Path]; changedBefore && reflect.DeepEqual(was, d.Got) && !r.at.Before(t.since) {
+				t.Findings = append(t.Findings, report.Finding{
+					Result: report.Warn, Type: "put-back", Severity: c.Severity, Object: workload, Path: f.Path, Want: f.Got, Got: f.Want, Time: left[f.Path],
+					Message: "had another value for a while, and was put back at about " + r.at.Format(time.RFC3339),
+					Next:    "find who wrote it in the API server's audit log, and what ran in the meantime",
+				})
+			}
+			former[f.Path], left[f.Path] = d.Want, r.at
+		}
+	}
+}
