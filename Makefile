@@ -1,19 +1,31 @@
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# krew needs a semantic version, also before the first tag.
+VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo "v0.0.0-g$$(git describe --always --dirty --exclude '*' 2>/dev/null || echo unknown)")
 LDFLAGS := -s -w -X github.com/releaseproof/releaseproof/internal/cli.version=$(VERSION)
 
 PACKAGES ?= ./...
 TESTFLAGS ?=
 BENCH ?= .
+BIN ?= bin
+PREFIX ?= /usr/local
+PLATFORMS ?=
 
 # One set of flags for every target, so that each dependency is compiled once.
 export CGO_ENABLED ?= 0
 override GOFLAGS := $(shell go env GOFLAGS) -trimpath
 export GOFLAGS
 
-.PHONY: build test test-1.37 bench lint demo help
+.PHONY: build install dist test test-1.37 bench lint generate demo demo-fleet examples help
 
 build: ## Build the plugins into bin/
-	CGO_ENABLED=0 go build -trimpath -ldflags "$(LDFLAGS)" -o bin/ ./plugins/cmd/...
+	CGO_ENABLED=0 go build -trimpath -ldflags "$(LDFLAGS)" -o "$(BIN)/" ./plugins/cmd/...
+
+install: build ## Install the plugins and their completion under PREFIX
+	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/share/releaseproof"
+	install "$(BIN)"/kubectl-* "$(BIN)/cub-releaseproof" completions/kubectl_complete-* "$(DESTDIR)$(PREFIX)/bin"
+	install -m 644 LICENSE completions/releaseproof.* "$(DESTDIR)$(PREFIX)/share/releaseproof"
+
+dist: ## Build archives and a krew index into dist/; narrow it with PLATFORMS=linux/amd64
+	go run ./internal/lab/cmd/dist -version "$(VERSION)" -platforms "$(PLATFORMS)"
 
 # -p: each package may boot control planes of 400 MB each.
 # -timeout: a first run without micromamba builds Kubernetes inside a test.
@@ -33,5 +45,15 @@ lint: ## Run golangci-lint and go vet on all code, tests included
 demo: build ## Take a release from registry to receipts, on a throwaway cluster
 	go run ./internal/lab/cmd/demo
 
+demo-fleet: build ## Roll one change over four throwaway clusters, wave by wave
+	go run ./internal/lab/cmd/demo fleet
+
+examples: build ## Remake the capture and the signed layout in examples/ from a throwaway cluster
+	go run ./internal/lab/cmd/demo examples
+
+generate: ## Rewrite the command reference, schemas, completions and rules table from the code
+	go test ./plugins/cub -run TestGenerated -update
+	go test ./internal/drift -run Rules -update-rules
+
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9.-]+:.*## / { printf "  %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9.-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

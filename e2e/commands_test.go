@@ -60,6 +60,7 @@ func run(ts *testscript.TestScript, words []string) int {
 		args = []string{"-o", "pipefail", "-c", args[0]}
 	}
 	err := ts.Exec(name, args...)
+	ts.Check(checkOutput(ts.ReadFile("stdout")))
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exit.ExitCode()
 	}

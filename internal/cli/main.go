@@ -68,6 +68,9 @@ type Plugin struct {
 	New  func(*Env) *cobra.Command
 }
 
+// Summary says in a line what the plugin is for.
+func (p Plugin) Summary() string { return p.New(&Env{}).Short }
+
 // PluginNames are the names that users type after kubectl or cub.
 var PluginNames = []string{"release-pull", "variant-facts", "rollout-audit", "release-receipts"}
 
@@ -106,6 +109,10 @@ func (p Plugin) Command(env *Env) *cobra.Command {
 	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: env.Launcher + " " + p.Name}
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.DisableDefaultCmd = true
+	// cub completes only the names of its plugins' commands.
+	if env.Launcher == "kubectl" {
+		root.AddCommand(newCompletionCommand(env, p.Name))
+	}
 	root.SetIn(env.In)
 	root.SetOut(env.Out)
 	root.SetErr(env.Err)

@@ -26,10 +26,10 @@ type Plan struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Metadata   struct {
-		Name        string            `json:"name"`
+		Name        string            `json:"name,omitempty"`
 		Labels      map[string]string `json:"labels,omitempty"`
 		Annotations map[string]string `json:"annotations,omitempty"`
-	} `json:"metadata"`
+	} `json:"metadata,omitzero"`
 	Spec struct {
 		// Management is the context on which releases are applied, and from which they are followed.
 		Management string     `json:"management,omitempty"`
