@@ -78,30 +78,45 @@ func BenchmarkFacts(b *testing.B) {
 		b.Fatal(err)
 	}
 
-	measure := func(b *testing.B, exit int, args ...string) []byte {
+	// Output goes to a file: held here, it would count towards the next process's peak.
+	measure := func(b *testing.B, exit int, args ...string) (output string) {
+		output = filepath.Join(b.TempDir(), "output")
 		list := nodes.bareList(b)
-		m := process{args: append([]string{plugin}, args...), env: []string{"KUBECONFIG=" + cluster.ReaderKubeconfig}, exit: exit}.median(b, 3)
+		m := process{
+			args: append([]string{"sh", "-c", `exec "$@" > "$OUTPUT"`, "sh", plugin}, args...),
+			env:  []string{"KUBECONFIG=" + cluster.ReaderKubeconfig, "OUTPUT=" + output}, exit: exit,
+		}.median(b, 3)
 		reportProcess(b, m)
 		b.ReportMetric(list.Seconds(), "bare-list-s")
 		b.ReportMetric(ratio(m.wall, list), "x-bare-list")
-		return m.stdout
+		return output
 	}
 	b.Run("check", func(b *testing.B) {
-		var result report.Report
-		if err := json.Unmarshal(measure(b, 1, "check", record, "-o", "json"), &result); err != nil {
+		output, err := os.ReadFile(measure(b, 1, "check", record, "-o", "json"))
+		if err != nil {
 			b.Fatal(err)
 		}
-		failing := slices.DeleteFunc(result.Findings, func(f report.Finding) bool { return f.Result != report.Fail })
-		if len(failing) != 1 || failing[0].Object.Name != fmt.Sprint("gpu-", factsOddNode) {
-			b.Fatalf("the check must report the odd node alone, and reported %+v", failing)
-		}
+		requireOddNodeAlone(b, output)
 	})
 	for _, format := range []string{"json", "yaml"} {
 		b.Run("snapshot-"+format, func(b *testing.B) {
-			if got := strings.Count(string(measure(b, 0, "snapshot", "-o", format)), "p5.48xlarge"); got != factsNodes {
-				b.Fatalf("the snapshot holds %d nodes, want %d", got, factsNodes)
-			}
+			snapshot := measure(b, 0, "snapshot", "-o", format)
+			offline := process{args: []string{plugin, "check", record, "--from", snapshot, "-o", "json"}, exit: 1}.run(b)
+			b.ReportMetric(offline.wall.Seconds(), "check-from-s")
+			b.ReportMetric(offline.peakMB, "check-from-peak-MB")
+			requireOddNodeAlone(b, offline.stdout)
 		})
+	}
+}
+
+func requireOddNodeAlone(b *testing.B, output []byte) {
+	var result report.Report
+	if err := json.Unmarshal(output, &result); err != nil {
+		b.Fatal(err)
+	}
+	failing := slices.DeleteFunc(result.Findings, func(f report.Finding) bool { return f.Result != report.Fail })
+	if len(failing) != 1 || failing[0].Object.Name != fmt.Sprint("gpu-", factsOddNode) {
+		b.Fatalf("the check must report the odd node alone, and reported %+v", failing)
 	}
 }
 

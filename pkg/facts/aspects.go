@@ -19,14 +19,17 @@ type aspect struct {
 	observe func(Node) (report.Result, string)
 }
 
+// isValue is true where what is wanted is a value, such as an OS, and not that something is there.
+func (a aspect) isValue() bool { return a.next == otherNodes }
+
 const (
 	unseen           = "not known"
 	supplied         = "left for the release to supply"
+	otherNodes       = "use other nodes, or choose the variant for these"
 	nextAfterInstall = "check again after the install, without --before-install"
 )
 
 func (c *NodeCheck) aspects(f Facts, options Options) []aspect {
-	const otherNodes = "use other nodes, or choose the variant for these"
 	seeModules := "let Node Feature Discovery publish kernel.loadedmodule in its NodeFeature objects"
 	if why := f.Unread[kindModules]; why != "" {
 		seeModules = nextUnread + ": " + why
@@ -76,6 +79,9 @@ func judgeNodes(nodes []Node, aspects []aspect) []report.Finding {
 				Result: result, Type: a.kind, Object: report.Object{APIVersion: "v1", Kind: kindNode, Name: names[0]},
 				Want: a.want, Got: key[1], Message: a.name + " is " + key[1],
 				Next: cmp.Or(map[report.Result]string{report.Blocked: a.nextUnseen, report.NotRun: nextAfterInstall}[result], a.next),
+			}
+			if result == report.Fail && a.isValue() {
+				f.Message += ", and must be " + a.want
 			}
 			if others := names[1:]; len(others) > 0 {
 				f.Message += ", here and on " + report.Count(len(others), "more node")

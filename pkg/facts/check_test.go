@@ -65,6 +65,7 @@ var verdicts = [][2]string{
 	{"constraint: {name: GPU.smi.driver, value: '< 580'}", "fail: is 580.82.07, and must be < 580"},
 	{"constraint: {name: OS.grub.iommu, value: pt}", "blocked: AICR snapshot"},
 	{"cel: nodes.exists(n, n.unschedulable) && nodes.all(n, n.ready && n.taints.all(t, t.key != 'x'))", "pass"},
+	{"cel: nodes.exists(n, n.labels[?'eks.amazonaws.com/nodegroup'].orValue('') == 'gpu')", "pass"},
 	{"cel: storageClasses.all(c, !c.default)", "fail"},
 	{"cel: nodes.all(n, n.labels['absent'] == '')", "blocked: no such key"},
 	{"cel: measurements.all(m, false)", "blocked"},

@@ -28,7 +28,7 @@ func (*Placement) needs() []part { return []part{{kind: kindNode}} }
 func (p *Placement) answer(s *Snapshot, options Options) []report.Finding {
 	f := report.Finding{
 		Type: "placement", Object: p.Workload, Want: "a node that fits its selectors, affinity and tolerations",
-		Next: "add a node that fits " + p.Workload.String() + ", or label or untaint one",
+		Next: "add a node that the pod fits on, or label or untaint one",
 	}
 	if len(p.Pod.NodeSelector) > 0 {
 		f.Want = "a node with " + labels.Set(p.Pod.NodeSelector).String() + " that fits its affinity and tolerations"
