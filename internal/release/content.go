@@ -62,9 +62,29 @@ func (r *Release) accept(files []oci.File, signed *report.Report, shown func(str
 	return nil
 }
 
+// maxValues bounds the lines, commas and opening brackets of a release's manifests. Each may start
+// a value, which takes a hundred bytes or more once parsed, however few it took to write.
+const maxValues = 10_000_000
+
+func checkDensity(files []manifest.File) error {
+	values := 0
+	for _, f := range files {
+		for _, mark := range []byte("\n,[{") {
+			values += bytes.Count(f.Data, []byte{mark})
+		}
+		if values > maxValues {
+			return fmt.Errorf("%s: the manifests are past the limit of %d million lines, commas and brackets; split the release", f.Name, maxValues/1_000_000)
+		}
+	}
+	return nil
+}
+
 // parse spreads the files over the processors: a ConfigHub release has one small file for each unit,
 // and manifest.Parse shares out only the documents within a file.
 func parse(files []manifest.File) (*manifest.Set, error) {
+	if err := checkDensity(files); err != nil {
+		return nil, err
+	}
 	// A chart decides how the files around it are read.
 	if slices.ContainsFunc(files, func(f manifest.File) bool { return path.Base(f.Name) == chartFile }) {
 		return manifest.Parse(files)

@@ -230,6 +230,7 @@ func TestLimitsOnManifests(t *testing.T) {
 	for name, content := range map[string]files{
 		"aliases": {"a.yaml": a + aliases},
 		"depth":   {"a.yaml": a + "x: " + strings.Repeat("[", manifest.MaxDepth+1) + strings.Repeat("]", manifest.MaxDepth+1)},
+		"values":  {"a.yaml": a + "x: [" + strings.Repeat("0,", 10_000_000) + "]"},
 		"objects": {"a.json": half, "b.json": half},
 	} {
 		if _, err := loader().Load(t.Context(), push(t, registry, content)); err == nil || !strings.Contains(err.Error(), "past the limit") {
