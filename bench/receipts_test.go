@@ -4,6 +4,7 @@ package bench
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -15,6 +16,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -59,7 +61,7 @@ func BenchmarkReceipts(b *testing.B) {
 	b.Run("verify", func(b *testing.B) {
 		// In turns, so that a busy machine slows both alike.
 		var runs []measurement
-		var bare []time.Duration
+		var bare []measurement
 		peak := 0.0
 		for range 3 {
 			m := process{args: []string{program, "verify", long, "--key", publicPath}}.run(b)
@@ -68,12 +70,14 @@ func BenchmarkReceipts(b *testing.B) {
 			}
 			runs, bare, peak = append(runs, m), append(bare, key.bareChecks(b)), max(peak, m.peakMB)
 		}
-		slices.SortFunc(runs, func(x, y measurement) int { return int(x.wall - y.wall) })
-		slices.Sort(bare)
+		for _, all := range [][]measurement{runs, bare} {
+			slices.SortFunc(all, func(x, y measurement) int { return cmp.Compare(x.wall, y.wall) })
+		}
 		runs[1].peakMB = peak
 		reportProcess(b, runs[1])
-		b.ReportMetric(bare[1].Seconds(), "bare-checks-s")
-		b.ReportMetric(ratio(runs[1].wall, bare[1]), "x-bare-checks")
+		b.ReportMetric(bare[1].wall.Seconds(), "bare-checks-s")
+		b.ReportMetric(ratio(runs[1].wall, bare[1].wall), "x-bare-checks")
+		b.ReportMetric(ratio(runs[1].cpu, bare[1].cpu), "x-bare-cpu")
 	})
 	b.Run("append", func(b *testing.B) {
 		const runs = 101
@@ -127,9 +131,9 @@ func (k *receiptKey) writeLog(b *testing.B, count int) string {
 }
 
 // bareChecks hashes and verifies a statement in memory, once for each receipt, on all cores.
-func (k *receiptKey) bareChecks(b *testing.B) time.Duration {
+func (k *receiptKey) bareChecks(b *testing.B) measurement {
 	var group errgroup.Group
-	start, cores := time.Now(), runtime.GOMAXPROCS(0)
+	start, spent, cores := time.Now(), ownCPU(b), runtime.GOMAXPROCS(0)
 	for range cores {
 		group.Go(func() error {
 			for range longLog / cores {
@@ -143,7 +147,15 @@ func (k *receiptKey) bareChecks(b *testing.B) time.Duration {
 	if err := group.Wait(); err != nil {
 		b.Fatal(err)
 	}
-	return time.Since(start)
+	return measurement{wall: time.Since(start), cpu: ownCPU(b) - spent}
+}
+
+func ownCPU(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // timeAppend times all that a command does to its log: open, lock, sign, write and sync.

@@ -104,15 +104,13 @@ var digestForm = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 
 func (c *checker) digests() {
 	for _, t := range c.tracks {
-		if t.changed == nil {
-			c.absent(t.path + ".changed")
+		if t.baseline == nil || t.changed == nil {
+			c.fail(t.path, "needs both a baseline and a changed revision")
 			continue
 		}
 		c.published(t.baseline)
 		c.published(t.changed)
-		if t.baseline == nil {
-			c.add(report.Warn, notRun, t.path, "has no baseline, so nothing shows what it ran before its wave", nil, nil)
-		} else if (t.baseline.id() == t.changed.id()) != (t.baseline.digest() == t.changed.digest()) {
+		if (t.baseline.id() == t.changed.id()) != (t.baseline.digest() == t.changed.digest()) {
 			c.fail(t.changed.path, "shares only one of revision and digest with its baseline")
 		}
 		for _, path := range [][]string{{"spec", "revisions", t.name}, {"spec", "revisions", "clusters", t.name}} {
@@ -142,7 +140,6 @@ func (c *checker) digests() {
 
 func (c *checker) published(r *record) {
 	switch {
-	case r == nil:
 	case r.RevisionID == "":
 		c.absent(r.path + ".revisionId")
 	case r.Release == nil:

@@ -109,7 +109,7 @@ func TestNoAbsentPartPanics(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		needed := regexp.MustCompile(`\.(checkpoints|convergenceAudit|fleet|observation|changed|beforeApproval|afterApproval|delivery|status)$`)
+		needed := regexp.MustCompile(`\.(checkpoints|convergenceAudit|fleet|observation|baseline|changed|beforeApproval|afterApproval|delivery|status)$`)
 		walk("", doc, func(path string, v any, replace func(any)) {
 			if manifest.AsObject(v) == nil && !needed.MatchString(path) {
 				return

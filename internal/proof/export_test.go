@@ -95,8 +95,6 @@ func TestExportHoldsOnlyWhatWasObserved(t *testing.T) {
 		"by hand":            {[]*report.Report{fleetAt("", 0), fleetAt("", 1), fleetAt("", 2), fleetAt("", 2)}, "after-wave-2", "stopped"},
 		"health skipped": {followed(func(r *report.Report) { r.Inputs.Skipped, r.Workloads = []string{"health"}, nil }),
 			`"notRun":["health"]`, "available"},
-		"no baseline": {followed(func(r *report.Report) { r.Rollout.Waves[0].Baseline, r.Rollout.Waves[1].Baseline = nil, nil }),
-			`"observation":{"result":"not-run"`, v1.Digest()},
 	} {
 		t.Run(name, func(t *testing.T) {
 			doc, r := export(t, "", c.log...)
@@ -139,6 +137,7 @@ func TestAnUnfinishedRolloutYieldsNoProof(t *testing.T) {
 		"a merge":            {withWave(func(r *report.Report) { r.Inputs.Source = report.SourceMerge }), report.Blocked},
 		"nothing compared":   {withWave(func(r *report.Report) { r.Inputs.Skipped = []string{"drift"} }), report.Blocked},
 		"a cluster left out": {withWave(func(r *report.Report) { r.Clusters = r.Clusters[:1] }), report.Fail},
+		"nothing before":     {followed(func(r *report.Report) { r.Rollout.Waves[0].Baseline = nil }), report.Fail},
 		"a cluster unseen":   {withWave(func(r *report.Report) { r.Clusters[1].At = report.AtUnknown }), report.Fail},
 	} {
 		if doc, r := export(t, "", c.log...); doc != nil || r.Verdict() != c.want {

@@ -193,9 +193,7 @@ func (c *checker) fleetAt(path string, sightings []sighting, completed int, name
 		if o.BackgroundReplicas != nil {
 			c.changedValue(path+".observation.backgroundReplicas.desired", &o.BackgroundReplicas.Desired, finished)
 		}
-		if expected != nil || o.Result != notRun {
-			same(c, path+".observation.result", o.Result, passed, theClaim)
-		}
+		same(c, path+".observation.result", o.Result, passed, theClaim)
 		sameIfSet(c, path+".observation.helmFeatureStatus", set(o.HelmFeatureStatus), "Provisioned", theClaim)
 		if o.HelmRelease != nil {
 			same(c, path+".observation.helmRelease.status", o.HelmRelease.Status, "deployed", theClaim)
@@ -247,7 +245,7 @@ func (c *checker) ready(path string, d deployment) {
 
 func (c *checker) available(path string, s sighting, background *int64) {
 	o, path := s.Observation, path+".observation"
-	if o.Deployments == nil && o.Result != notRun || len(o.Deployments) == 0 && o.BackgroundReplicas != nil {
+	if o.Deployments == nil || len(o.Deployments) == 0 && o.BackgroundReplicas != nil {
 		c.absent(path + ".deployments")
 	}
 	desired := map[string]int64{}

@@ -180,7 +180,7 @@ func readTail(log *os.File) (tail, error) {
 // leave zeros where data was meant to go.
 func couldOpenLine(torn []byte) bool {
 	torn = bytes.TrimRight(torn, "\x00")
-	opening := []byte(`{"mediaType":"` + bundleType + `","verificationMaterial":{"publicKey"`)
+	opening := []byte(lineOpening)
 	return bytes.HasPrefix(opening, torn) || bytes.HasPrefix(torn, opening) && !bytes.HasSuffix(torn, []byte("]}}"))
 }
 

@@ -11,7 +11,6 @@ import (
 	"crypto"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -190,18 +189,4 @@ func (s statement) receipt(payload []byte) *Receipt {
 		Sequence: s.Predicate.Sequence, Digest: report.DigestOf(payload), Previous: s.Predicate.Previous,
 		Type: s.PredicateType, Signer: s.Predicate.Signer, report: s.Predicate.Report,
 	}
-}
-
-func parseLine(line []byte) (*Receipt, *bundle, error) {
-	var b bundle
-	if json.Unmarshal(line, &b) != nil || b.MediaType != bundleType ||
-		b.Envelope.PayloadType != payloadType || len(b.Envelope.Signatures) != 1 {
-		return nil, nil, errors.New("it is no Sigstore bundle with one signature")
-	}
-	var s statement
-	if json.Unmarshal(b.Envelope.Payload, &s) != nil || s.Type != statementType || s.Predicate.Sequence < 1 ||
-		s.PredicateType != TypeReceipt && s.PredicateType != TypeApproval {
-		return nil, nil, errors.New("its payload is no releaseproof receipt")
-	}
-	return s.receipt(b.Envelope.Payload), &b, nil
 }
