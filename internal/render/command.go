@@ -2,6 +2,19 @@ package render
 
 import "strings"
 
+// next gives a long command at the end of the next step lines of its own, so that it can be pasted.
+func (w textWriter) next(text string) {
+	const lead = "Next: "
+	for _, program := range []string{"kubectl ", "cub "} {
+		if words, arguments, found := strings.Cut(text, ": "+program); found && length(lead+text) > width {
+			w.hang(lead, len(lead), words+":")
+			w.command(strings.Repeat(" ", len(lead)), program+arguments)
+			return
+		}
+	}
+	w.hang(lead, len(lead), text)
+}
+
 // command wraps a shell command so that it can still be pasted.
 func (w textWriter) command(lead, text string) {
 	// The longest ending of a line closes a quote and adds a backslash.

@@ -61,7 +61,7 @@ func writeText(out *bytes.Buffer, p Page, color bool) {
 	}
 	if p.Next != "" {
 		w.WriteString("\n")
-		w.hang("Next: ", 6, p.Next)
+		w.next(p.Next)
 	}
 }
 

@@ -2,6 +2,7 @@
 //
 //	go run ./internal/lab/cmd/demo [SCENARIO]
 //
+// The scenario "examples" plays "incident", and keeps its files in examples/incident.
 // It uses the plugins that "make build" puts in bin/, and exits 1 at the first step that surprises it.
 package main
 
@@ -22,7 +23,9 @@ import (
 
 // scenarios are chosen by name. Each lives in a file of its own.
 var scenarios = map[string]func(*stage){
-	"shop": shop,
+	"shop":     shop,
+	"fleet":    fleet,
+	"incident": incident,
 }
 
 func main() {
@@ -38,6 +41,9 @@ func run(args []string) error {
 		name = strings.Join(args, " ")
 	}
 	scenario, known := scenarios[name]
+	if name == "examples" {
+		scenario, known = keepIncident, true
+	}
 	if !known {
 		return fmt.Errorf("there is no scenario %q: choose one of %s", name, strings.Join(slices.Sorted(maps.Keys(scenarios)), ", "))
 	}

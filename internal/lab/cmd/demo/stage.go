@@ -91,11 +91,12 @@ func (s *stage) cluster(options lab.ClusterOptions) {
 			return err
 		}
 		s.closers, s.kubeconfigs = append(s.closers, cluster.Close), append(s.kubeconfigs, cluster.AdminKubeconfig)
+		s.environ = append(s.environ, "AUDIT_LOG="+cluster.AuditLog)
 		return nil
 	})
 }
 
-// publish pushes a folder's files as a release, and exports its pinned reference, without oci://.
+// publish pushes a folder's files as a release, and exports any variable with its pinned reference, without oci://.
 func (s *stage) publish(variable, repository, tag, folder string) {
 	s.do(func() (err error) {
 		if s.registry == nil {
@@ -117,7 +118,7 @@ func (s *stage) publish(variable, repository, tag, folder string) {
 			files[entry.Name()] = string(data)
 		}
 		reference, err := s.registry.PushRelease(s.ctx, repository, tag, files)
-		if err == nil {
+		if err == nil && variable != "" {
 			s.export(variable, reference)
 		}
 		return err
@@ -151,7 +152,17 @@ func fails(says ...string) outcome { return outcome{exit: 1, says: says} }
 // run prints a command, runs that very text in a shell, and compares what it does with want.
 func (s *stage) run(command string, want outcome) {
 	s.do(func() error {
-		fmt.Fprintf(s.out, "$ %s\n", command)
+		_, err := fmt.Fprintf(s.out, "$ %s\n", command)
+		return err
+	})
+	s.execute(command, want)
+}
+
+// prepare runs a command that sets the scene, and is no part of the story.
+func (s *stage) prepare(command string) { s.execute(command, outcome{hidden: true}) }
+
+func (s *stage) execute(command string, want outcome) {
+	s.do(func() error {
 		ctx, cancel := context.WithTimeout(s.ctx, stepTimeout)
 		defer cancel()
 		cmd := exec.CommandContext(ctx, "sh", "-c", command)
