@@ -32,6 +32,8 @@ type Requirement struct {
 	nearMiss string
 	// failures holds, by cluster, the failure that no qualifying audit there has answered.
 	failures map[string]failure
+	// revoked is the revocation that no approval has followed. No audit answers it.
+	revoked int
 }
 
 type failure struct {
@@ -45,6 +47,7 @@ type evidence struct {
 	audited, failed []string
 	// waiting says that some of the environment's clusters were not yet meant to run the release.
 	waiting bool
+	action  report.Action
 }
 
 func (q *Requirement) evidenceOf(r *report.Report) (e evidence) {
@@ -61,7 +64,10 @@ func (q *Requirement) evidenceOf(r *report.Report) (e evidence) {
 		cluster = cmp.Or(r.Cluster.UID, r.Cluster.Context)
 		e.audited = []string{cluster}
 	}
-	if r.Result == report.Fail || r.Approval != nil && r.Approval.Action == report.Revoke {
+	if r.Approval != nil {
+		e.action = r.Approval.Action
+	}
+	if r.Result == report.Fail {
 		e.failed = []string{cluster}
 	}
 	return e
@@ -103,6 +109,12 @@ func (q *Requirement) Visit(line *receipt.Receipt) error {
 		return err
 	}
 	e := q.evidenceOf(r)
+	switch e.action {
+	case report.Revoke:
+		q.revoked = line.Sequence
+	case report.Approve:
+		q.revoked = 0
+	}
 	if q.failures == nil {
 		q.failures = map[string]failure{}
 	}
@@ -158,6 +170,12 @@ func (q *Requirement) Conclude(into *report.Report) {
 			Next: "run kubectl rollout-audit in full, with --environment " + q.Environment + " and --receipts",
 		})
 	}
+	if q.revoked > 0 {
+		findings = append(findings, report.Finding{
+			Result: report.Fail, Type: "revoked", Message: fmt.Sprintf("receipt %d is a revocation, and no approval followed it", q.revoked),
+			Next: "read its reason with kubectl release-receipts show, and have the release approved again",
+		})
+	}
 	if q.proof == 0 {
 		refuse("no-audit", cmp.Or(q.nearMiss, "the log holds no audit of this release in "+q.Environment))
 	}
@@ -165,7 +183,7 @@ func (q *Requirement) Conclude(into *report.Report) {
 		switch f := q.failures[cluster]; {
 		case q.proof == 0:
 		case f.sequence > q.proof:
-			refuse("later-failure", fmt.Sprintf("receipt %d is a later failure or revocation", f.sequence))
+			refuse("later-failure", fmt.Sprintf("receipt %d is a later failure", f.sequence))
 		case q.Now.Sub(f.recorded) <= q.MaxAge:
 			refuse("open-failure", fmt.Sprintf("receipt %d failed on cluster %s, and no passing audit of that cluster followed", f.sequence, cluster))
 		}
