@@ -103,11 +103,13 @@ type auditRig struct {
 	registry *lab.Registry
 	admin    *http.Client
 	release  []string
+	// namespaces is how many the applications are spread over.
+	namespaces int
 }
 
 func newAuditRig(b *testing.B) *auditRig {
 	labtest.Binaries(b)
-	rig := &auditRig{cluster: labtest.Cluster(b, lab.ClusterOptions{}), registry: labtest.Registry(b)}
+	rig := &auditRig{cluster: labtest.Cluster(b, lab.ClusterOptions{}), registry: labtest.Registry(b), namespaces: auditNamespaces}
 	config := rig.cluster.Admin()
 	config.DisableCompression = true
 	var err error
@@ -125,7 +127,7 @@ func (r *auditRig) growTo(b *testing.B, objects int) (file, reference string) {
 	var group errgroup.Group
 	group.SetLimit(4)
 	for app := len(r.release) / len(auditKinds); len(r.release) < objects; app++ {
-		name, namespace := fmt.Sprint("app-", app), fmt.Sprint("team-", app%auditNamespaces)
+		name, namespace := fmt.Sprint("app-", app), fmt.Sprint("team-", app%r.namespaces)
 		for _, k := range auditKinds {
 			document := fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata:\n  name: NAME\n  namespace: %s\n  labels:\n    app: NAME\n", k.apiVersion, k.kind, namespace)
 			document = strings.ReplaceAll(document+k.body, "NAME", name)

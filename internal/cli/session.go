@@ -184,6 +184,9 @@ func (s *Session) Record(ctx context.Context, r *report.Report) error {
 			r.Next = f.Next
 		}
 	}
+	if r.Next == "" && r.Result == report.Pass && report.WorstOf(r.Findings) == report.Warn {
+		r.Next = "read the warnings above; --strict makes them fail"
+	}
 	r.Next = s.Localize(cmp.Or(r.Next, defaultNext[r.Result]))
 	if s.log == nil {
 		return nil

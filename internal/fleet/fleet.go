@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,8 +18,6 @@ import (
 
 // CheckRollout is the id of the check that each cluster is where the plan expects it.
 const CheckRollout = "rollout"
-
-const oneShardLimit = "This is one shard, and says nothing about the plan's other clusters."
 
 // Access opens clusters.
 type Access interface {
@@ -156,47 +153,4 @@ func (f *Fleet) describe(members []member, completed int) *report.Rollout {
 		rollout.Waves[m.wave].Clusters = append(rollout.Waves[m.wave].Clusters, m.name)
 	}
 	return rollout
-}
-
-// conclude words the verdict on a report's clusters.
-func conclude(r *report.Report) {
-	at := map[report.Position]int{}
-	var troubled []string
-	for _, c := range r.Clusters {
-		if at[c.At]++; c.Result == r.Verdict() && c.Result != report.Pass {
-			troubled = append(troubled, c.Name)
-		}
-	}
-	var counts []string
-	for _, position := range []report.Position{report.AtTarget, report.AtBaseline, report.AtNeither, report.AtUnknown} {
-		if at[position] > 0 {
-			counts = append(counts, fmt.Sprintf("%d at %s", at[position], position))
-		}
-	}
-	positions := strings.ReplaceAll(strings.Join(counts, ", "), "at unknown", "unknown")
-	if len(counts) == 0 {
-		positions = "no cluster falls to this shard"
-	}
-	r.Record(CheckRollout, "")
-	r.Checks[slices.IndexFunc(r.Checks, func(c report.Check) bool { return c.ID == CheckRollout })].Message = positions
-	const namesShown = 3
-	names := strings.Join(troubled[:min(len(troubled), namesShown)], ", ")
-	if len(troubled) > namesShown {
-		names += fmt.Sprintf(" and %d more", len(troubled)-namesShown)
-	}
-	switch verdict := r.Verdict(); {
-	case verdict == report.Pass && r.Rollout.Shard != nil:
-		r.Summary = fmt.Sprintf("shard %d of %d holds: %s", r.Rollout.Shard.Index, r.Rollout.Shard.Count, positions)
-		r.Next = "join the reports of all shards with kubectl rollout-audit merge"
-	case verdict == report.Pass:
-		r.Summary = "the checkpoint holds: " + positions
-	case len(troubled) == 0:
-	case verdict == report.Fail:
-		r.Summary = "the checkpoint fails on " + names
-	default:
-		r.Summary = "the checkpoint could not be checked on " + names
-	}
-	if r.Rollout.Shard != nil {
-		r.Limit(oneShardLimit)
-	}
 }

@@ -44,9 +44,7 @@ func (f *Fleet) Await(ctx context.Context, completed int, limit time.Duration, w
 
 // isHopeless reports whether a release is refused, or a cluster has moved before its turn.
 func isHopeless(r *report.Report) bool {
-	refused := slices.ContainsFunc([]string{report.CheckDigest, report.CheckChecksums, report.CheckSignature, report.CheckApproval},
-		func(check string) bool { return !r.ResultOf(check).Holds() })
-	return refused || slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Type == typeEarly })
+	return refusal(r) != nil || slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Type == typeEarly })
 }
 
 // A followed rollout has a step for the baseline, one for each wave, and one for convergence.

@@ -125,7 +125,9 @@ func (v *visit) place(ctx context.Context, c *report.FleetCluster) (*report.Repo
 }
 
 func misplacement(c report.FleetCluster) (report.Finding, bool) {
-	f := report.Finding{Result: report.Fail, Type: typeBehind, Severity: report.Critical, Cluster: c.Name, Want: c.Expected, Got: c.At}
+	f := report.Finding{
+		Result: report.Fail, Type: typeBehind, Severity: report.Critical, Cluster: c.Name, Want: string(c.Expected), Got: string(c.At),
+	}
 	switch {
 	case c.At == c.Expected || c.At == report.AtUnknown:
 		return f, false

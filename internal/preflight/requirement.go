@@ -145,7 +145,7 @@ func (r Requirement) evaluate(snapshot *facts.Snapshot, options facts.Options) [
 	}
 	f := report.Finding{
 		Result: report.Blocked, Type: typeUnbound, Want: r.Wording, Message: cmp.Or(r.Unanswerable, "it is prose, and no binding answers this wording"),
-		Next: "write a binding for " + r.ID + ": kubectl variant-facts bindings prints a starter file for --bindings",
+		Next: "write a binding for " + r.ID + "; kubectl variant-facts bindings prints a starter file for --bindings",
 	}
 	if r.Reworded {
 		f.Message = "its wording has changed since its binding was written, so that binding is not applied"

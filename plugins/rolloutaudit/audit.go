@@ -160,7 +160,4 @@ func summarize(r *report.Report) {
 	case r.ResultOf(report.CheckHealth) == report.Fail:
 		r.Next = "look at the unhealthy objects with kubectl describe, or give a rollout time with --wait"
 	}
-	if verdict == report.Pass && report.WorstOf(r.Findings) == report.Warn {
-		r.Next = "read the warnings above; --strict makes them fail"
-	}
 }
