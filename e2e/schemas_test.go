@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -61,10 +63,13 @@ func TestExamplesFitTheSchemas(t *testing.T) {
 		unseen[strings.TrimSuffix(filepath.Base(path), ".json")] = true
 	}
 	visit := func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || !manifest.IsManifestName(path) {
+		if err != nil || entry.IsDir() || !manifest.IsManifestName(strings.TrimSuffix(path, ".gz")) {
 			return err
 		}
 		data, err := os.ReadFile(path)
+		if unzipped, notGzip := gzip.NewReader(bytes.NewReader(data)); notGzip == nil {
+			data, err = io.ReadAll(unzipped)
+		}
 		doc, _ := manifest.Single(path, data)
 		if ours, invalid := checkSchema(doc); invalid != nil {
 			t.Errorf("%s: %v", path, invalid)

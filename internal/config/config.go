@@ -86,9 +86,6 @@ func Parse(name string, data []byte) (*File, error) {
 	}
 	known := slices.Concat(releaseChecks, clusterChecks)
 	doc, err := manifest.Single(name, data)
-	if err == nil {
-		err = manifest.RefuseRepeatedKeys(name, data)
-	}
 	if err != nil {
 		return nil, err
 	}

@@ -34,16 +34,17 @@ func TestTheFirstPlanFormatStillOpens(t *testing.T) {
 
 func TestMistakesInAPlanAreNamed(t *testing.T) {
 	for spec, want := range map[string]string{
-		`waves: []`:                                                                                                     "has no waves",
-		`waves: [{contexts: [a], target: t}]`:                                                                           "wave 1 names no environment",
-		`waves: [{environment: e, target: t}]`:                                                                          "either contexts or a clusterSelector",
-		`waves: [{environment: e, context: a}]`:                                                                         `did you mean "contexts"`,
-		`waves: [{environment: e, contexts: [a]}]`:                                                                      "names no target",
-		`waves: [{environment: e, contexts: [a], target: "-"}]`:                                                         "standard input",
-		`waves: [{environment: e, contexts: [""], target: t}]`:                                                          "empty context",
-		`waves: [{environment: e, target: t, clusterSelector: {matchLabels: {a: b}}}]`:                                  "set spec.management",
-		`management: m, waves: [{environment: e, target: t, clusterSelector: {}}]`:                                      "selector is empty",
-		`management: m, waves: [{environment: e, target: t, clusterSelector: {matchLabel: {a: b}}}]`:                    `did you mean "matchLabels"`,
+		`waves: [], waves: []`:                                                                       "spec.waves is written twice",
+		`waves: []`:                                                                                  "has no waves",
+		`waves: [{contexts: [a], target: t}]`:                                                        "wave 1 names no environment",
+		`waves: [{environment: e, target: t}]`:                                                       "either contexts or a clusterSelector",
+		`waves: [{environment: e, context: a}]`:                                                      `did you mean "contexts"`,
+		`waves: [{environment: e, contexts: [a]}]`:                                                   "names no target",
+		`waves: [{environment: e, contexts: [a], target: "-"}]`:                                      "standard input",
+		`waves: [{environment: e, contexts: [""], target: t}]`:                                       "empty context",
+		`waves: [{environment: e, target: t, clusterSelector: {matchLabels: {a: b}}}]`:               "set spec.management",
+		`management: m, waves: [{environment: e, target: t, clusterSelector: {}}]`:                   "selector is empty",
+		`management: m, waves: [{environment: e, target: t, clusterSelector: {matchLabel: {a: b}}}]`: `did you mean "matchLabels"`,
 		`management: m, waves: [{environment: e, target: t, clusterSelector: {matchExpressions: [{operator: Maybe}]}}]`: "cannot be used",
 	} {
 		_, err := ParsePlan("plan.yaml", []byte("{apiVersion: releaseproof.dev/v1, kind: RolloutPlan, spec: {"+spec+"}}"), Overrides{})
@@ -144,6 +145,15 @@ func TestShardsOfDifferentRunsAreRefused(t *testing.T) {
 		}
 		if err := shards.readReport(t, second); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestCompletedWavesCountAsAProofDoes(t *testing.T) {
+	p := &Plan{numbers: []int{1, 2, 2, 3, 3}}
+	for count, want := range map[int]int{0: 0, 1: 1, 2: 3, 3: 5, 4: -1, -1: -1} {
+		if got, err := p.Completed(count); (err != nil) != (want < 0) || err == nil && got != want {
+			t.Errorf("%d: got %d and error %v, want %d", count, got, err, want)
 		}
 	}
 }

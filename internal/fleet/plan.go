@@ -39,6 +39,9 @@ type Plan struct {
 	digest string
 	// contextOf maps a cluster's name to its context, where the two differ.
 	contextOf map[string]string
+	// numbers holds a proof's own number for each wave. It gives each cluster of a wave releases of its
+	// own, and so becomes several waves here.
+	numbers []int
 }
 
 // WaveSpec is one wave as a plan writes it.
@@ -91,8 +94,25 @@ func (p *Plan) readProof(name string, data []byte) error {
 	}
 	for _, w := range claimed.Waves() {
 		p.Spec.Waves = append(p.Spec.Waves, WaveSpec{Environment: w.Environment, Contexts: w.Clusters, Baseline: w.Baseline, Target: w.Target})
+		p.numbers = append(p.numbers, w.Number)
 	}
 	return nil
+}
+
+// IsProof reports whether the plan is a proof receipt, whose rollout is over.
+func (p *Plan) IsProof() bool { return p.numbers != nil }
+
+// Completed returns how many of the plan's waves a count in the file's own numbering covers.
+func (p *Plan) Completed(count int) (int, error) {
+	last, waves := len(p.Spec.Waves), count
+	if p.IsProof() {
+		last = slices.Max(p.numbers)
+		waves = len(slices.DeleteFunc(slices.Clone(p.numbers), func(number int) bool { return number > count }))
+	}
+	if count < 0 || count > last {
+		return 0, fmt.Errorf("--completed-waves %d is outside the plan; write 0 to %d", count, last)
+	}
+	return waves, nil
 }
 
 func (p *Plan) validate() error {

@@ -38,33 +38,6 @@ func IsManifestName(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
 }
 
-// Parse reads the objects of files, and refuses two objects with one identity.
-func Parse(files []File) (*Set, error) {
-	set := &Set{}
-	for _, f := range files {
-		if path.Base(f.Name) == "Chart.yaml" {
-			set.Charts = append(set.Charts, path.Dir(f.Name))
-		}
-	}
-	for _, f := range files {
-		if set.inChart(f.Name) {
-			continue
-		}
-		if err := set.Read(f); err != nil {
-			return nil, err
-		}
-	}
-	return set, CheckIdentities(set.Objects)
-}
-
-func (s *Set) inChart(name string) bool {
-	return slices.ContainsFunc(s.Charts, func(dir string) bool {
-		return slices.ContainsFunc([]string{"templates", "charts", "crds"}, func(part string) bool {
-			return strings.HasPrefix(name, path.Join(dir, part)+"/")
-		})
-	})
-}
-
 // Read adds the documents of one file.
 func (s *Set) Read(f File) error {
 	values, err := Values(f.Name, f.Data)

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -50,7 +51,7 @@ func DecodeOwn(name string, data []byte, apiVersion, kind string, into any) erro
 		return fmt.Errorf("%s has apiVersion %s, and this version reads %s; correct it or upgrade releaseproof",
 			name, doc.APIVersion(), apiVersion)
 	}
-	if err := DecodeStrict(name, doc, into); err != nil {
+	if err := cmp.Or(RefuseRepeatedKeys(name, data), DecodeStrict(name, doc, into)); err != nil {
 		return err
 	}
 	if doc.Kind() == "" || doc.APIVersion() == "" {

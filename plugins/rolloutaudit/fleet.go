@@ -102,7 +102,7 @@ func (o *fleetOptions) prepare(ctx context.Context, path string) (err error) {
 	}); err != nil || f.Plan == nil {
 		return cmp.Or(err, errors.New("PLAN is empty; name a file"))
 	}
-	waves, atCheckpoint := len(f.Plan.Spec.Waves), o.cmd.Flags().Changed("completed-waves")
+	atCheckpoint := o.cmd.Flags().Changed("completed-waves")
 	switch {
 	case o.follow && (atCheckpoint || f.Shard != nil):
 		return errors.New("--follow takes every cluster through every wave; drop --completed-waves and --shard")
@@ -110,10 +110,14 @@ func (o *fleetOptions) prepare(ctx context.Context, path string) (err error) {
 		return errors.New("the plan names each wave's environment; drop --environment")
 	case f.Parallel < 1 || f.ClusterTimeout <= 0:
 		return errors.New("--parallel and --cluster-timeout must be above 0")
-	case o.completed < 0 || o.completed > waves:
-		return fmt.Errorf("--completed-waves %d is outside the plan; write 0 to %d", o.completed, waves)
-	case !atCheckpoint:
-		o.completed = waves
+	case o.follow && f.Plan.IsProof():
+		return errors.New("a proof's rollout is over; drop --follow, or write a plan")
+	case atCheckpoint:
+		if o.completed, err = f.Plan.Completed(o.completed); err != nil {
+			return err
+		}
+	default:
+		o.completed = len(f.Plan.Spec.Waves)
 	}
 	o.audit.Namespace = o.cluster.Namespace()
 	f.Access, f.Approvals, f.NewReport, f.Progress = o.access, o.approvals, o.NewReport, o.Progress

@@ -1,12 +1,10 @@
-package release
+package manifest
 
 import (
 	"bytes"
 	"crypto/rand"
 	"slices"
 	"strconv"
-
-	"github.com/releaseproof/releaseproof/internal/manifest"
 )
 
 // minLongValue is the length from which setting a value aside is quicker than scanning it.
@@ -15,8 +13,8 @@ const minLongValue = 2048
 // readFile reads a file's documents. Base64 in Secrets and ConfigMaps is most of a large release,
 // and slow to scan as YAML, so a short marker stands in for each long value during the parse.
 // Unless each marker comes back once, as a whole value, the file is parsed as it is.
-func readFile(f manifest.File) (manifest.Set, error) {
-	var set manifest.Set
+func readFile(f File) (Set, error) {
+	var set Set
 	values, ok := shortenedValues(f)
 	if !ok {
 		err := set.Read(f)
@@ -30,13 +28,13 @@ func readFile(f manifest.File) (manifest.Set, error) {
 	return set, nil
 }
 
-func shortenedValues(f manifest.File) ([]manifest.Value, bool) {
-	text, long := setAside(manifest.Text(f.Data))
+func shortenedValues(f File) ([]Value, bool) {
+	text, long := setAside(Text(f.Data))
 	if len(long) == 0 {
 		return nil, false
 	}
-	values, err := manifest.Values(f.Name, text)
-	if err != nil || slices.ContainsFunc(values, func(v manifest.Value) bool { return !long.restore(v.Data) }) {
+	values, err := Values(f.Name, text)
+	if err != nil || slices.ContainsFunc(values, func(v Value) bool { return !long.restore(v.Data) }) {
 		return nil, false
 	}
 	for _, value := range long {

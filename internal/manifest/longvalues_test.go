@@ -1,11 +1,9 @@
-package release
+package manifest
 
 import (
 	"reflect"
 	"strings"
 	"testing"
-
-	"github.com/releaseproof/releaseproof/internal/manifest"
 )
 
 // FuzzReadFile holds the shortcut to the parser itself. "$" stands for a long value, and "%" for a
@@ -24,8 +22,8 @@ func FuzzReadFile(f *testing.F) {
 	f.Add("apiVersion: v1\nkind: $List\nitems: [{metadata: {name: a}}]\n")
 	long := strings.NewReplacer("$", strings.Repeat("QUJD", minLongValue/4), "%", strings.Repeat("0", minLongValue)+"1")
 	f.Fuzz(func(t *testing.T, text string) {
-		file := manifest.File{Name: "a.yaml", Data: []byte(long.Replace(text))}
-		var want manifest.Set
+		file := File{Name: "a.yaml", Data: []byte(long.Replace(text))}
+		var want Set
 		wantErr := want.Read(file)
 		if got, err := readFile(file); (err == nil) != (wantErr == nil) || err == nil && !reflect.DeepEqual(got, want) {
 			t.Errorf("%q is read differently: %v, want %v", text, err, wantErr)
