@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -41,4 +42,19 @@ func Combine(parts []Part) *report.Report {
 	// Each cluster of a wave repeats what was found on their management cluster.
 	all.Findings = distinct(all.Findings)
 	return all
+}
+
+// distinct drops a finding that says the same as an earlier one, as when two objects share a source.
+func distinct(findings []report.Finding) []report.Finding {
+	type key struct {
+		cluster, check, path, message string
+		object                        report.Object
+	}
+	seen := map[key]bool{}
+	return slices.DeleteFunc(findings, func(f report.Finding) bool {
+		k := key{f.Cluster, f.Check, f.Path, f.Message + fmt.Sprint(f.Want, f.Got), f.Object}
+		repeated := seen[k]
+		seen[k] = true
+		return repeated
+	})
 }

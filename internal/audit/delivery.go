@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/releaseproof/releaseproof/internal/cluster"
 	"github.com/releaseproof/releaseproof/internal/delivery"
@@ -23,7 +24,7 @@ type site struct {
 	own    *drift.Approved
 	report *report.Report
 
-	followed  int
+	followed  bool
 	findings  []report.Finding
 	limits    []string
 	delivered []delivery.Delivered
@@ -32,48 +33,68 @@ type site struct {
 }
 
 // follow adopts what controllers deliver here, level by level, and notes what they deliver elsewhere.
-func (s *site) follow(ctx context.Context, fresh []manifest.Object, arrivals []delivery.Target) error {
-	for depth := 0; ; depth++ {
-		fresh = slices.DeleteFunc(slices.Clone(fresh), func(o manifest.Object) bool { return !delivery.Owns(o) })
-		if len(fresh)+len(arrivals) == 0 {
-			return nil
-		}
+func (s *site) follow(ctx context.Context, arrivals []delivery.Target) error {
+	groups := appendGroup(nil, s.inScope)
+	for depth := 0; len(groups)+len(arrivals) > 0; depth++ {
 		if depth == maxNesting {
-			s.unfollowed(drift.Ref(fresh[0]), fmt.Sprintf("is nested past the limit of %d controllers", maxNesting))
+			s.unfollowed(drift.Ref(groups[0][0]), fmt.Sprintf("is nested past the limit of %d controllers", maxNesting))
 			return nil
 		}
-		var check delivery.Check
+		var check *delivery.Check
 		var delivered []delivery.Delivered
-		if err := s.view.Settle(ctx, func(view *cluster.View) {
-			check = delivery.Check{
-				View: view, Release: s.options.Release, Approved: s.trusted, Rendered: s.options.Rendered,
-				Only: s.options.Only, SkipHealth: !s.options.runs(report.CheckHealth),
-			}
-			check.Follow(fresh)
-			delivered = nil
-			for _, t := range arrivals {
-				delivered = append(delivered, t.Resolve(view))
-			}
-			for _, t := range check.Targets {
-				if t.Remote == nil {
-					delivered = append(delivered, t.Resolve(view))
-				}
-			}
-		}); err != nil {
+		if err := s.view.Settle(ctx, func(view *cluster.View) { check, delivered = s.step(view, groups, arrivals) }); err != nil {
 			return err
 		}
-		s.followed += len(fresh)
-		s.findings, s.limits, s.used = append(s.findings, check.Findings...), append(s.limits, check.Limits...), append(s.used, check.Used...)
-		for _, t := range check.Targets {
-			switch {
-			case t.Remote == nil || !s.options.runs(report.CheckDelivery):
-			case s.options.remote:
-				s.unfollowed(t.From, "delivers to a third cluster, "+t.Remote.Name+", which is not followed")
-			default:
-				s.onward[*t.Remote] = append(s.onward[*t.Remote], t)
-			}
+		s.followed = true
+		s.note(check)
+		groups, arrivals = s.receive(delivered), nil
+	}
+	return nil
+}
+
+// appendGroup adds the controller objects among those that are delivered together, if there are any.
+func appendGroup(groups [][]manifest.Object, objects []manifest.Object) [][]manifest.Object {
+	if group := slices.DeleteFunc(slices.Clone(objects), func(o manifest.Object) bool { return !delivery.Owns(o) }); len(group) > 0 {
+		return append(groups, group)
+	}
+	return groups
+}
+
+// step judges one level of controller objects, and resolves the targets that are on this cluster.
+func (s *site) step(view *cluster.View, groups [][]manifest.Object, arrivals []delivery.Target) (*delivery.Check, []delivery.Delivered) {
+	check := &delivery.Check{
+		View: view, Release: s.options.Release, Approved: s.trusted, Rendered: s.options.Rendered,
+		Only: s.options.Only, SkipHealth: !s.options.runs(report.CheckHealth),
+	}
+	for _, group := range groups {
+		check.Follow(group)
+	}
+	local := slices.DeleteFunc(slices.Clone(check.Targets), func(t delivery.Target) bool { return t.Remote != nil })
+	var delivered []delivery.Delivered
+	for _, t := range slices.Concat(arrivals, local) {
+		t.Listed = slices.DeleteFunc(slices.Clone(t.Listed), func(ref report.Object) bool { return !s.coversListed(view, ref) })
+		delivered = append(delivered, t.Resolve(view))
+	}
+	return check, delivered
+}
+
+func (s *site) coversListed(view *cluster.View, ref report.Object) bool {
+	metadata := map[string]any{"namespace": ref.Namespace, "name": ref.Name}
+	return s.covers(view, manifest.Object{"apiVersion": ref.APIVersion, "kind": ref.Kind, "metadata": metadata})
+}
+
+// note keeps what a check found, and the targets that are on other clusters.
+func (s *site) note(check *delivery.Check) {
+	s.findings = append(s.findings, check.Findings...)
+	s.limits, s.used = append(s.limits, check.Limits...), append(s.used, check.Used...)
+	for _, t := range check.Targets {
+		switch {
+		case t.Remote == nil || !s.options.runs(report.CheckDelivery):
+		case s.options.remote:
+			s.unfollowed(t.From, "delivers to a third cluster, "+t.Remote.Name+", which is not followed")
+		default:
+			s.onward[*t.Remote] = append(s.onward[*t.Remote], t)
 		}
-		fresh, arrivals = s.receive(delivered), nil
 	}
 }
 
@@ -83,75 +104,100 @@ func (s *site) unfollowed(o report.Object, why string) {
 	})
 }
 
-// receive adds delivered objects to the target, and returns those that are new.
-func (s *site) receive(delivered []delivery.Delivered) []manifest.Object {
-	var trusted, listed []manifest.Object
+// receive adds delivered objects to the target, and returns the controller objects that are new.
+func (s *site) receive(delivered []delivery.Delivered) (groups [][]manifest.Object) {
 	for _, d := range delivered {
 		// Where two documents have one identity, the first counts.
 		placed, _ := Place(s.view, d.Content, d.Namespace)
-		trusted, listed = append(trusted, placed...), append(listed, d.Live...)
+		for i := range placed {
+			d.Content[i].Object = placed[i]
+		}
 		for _, id := range d.Expected {
 			s.expected[id] = true
 		}
-		if d.OwnsNamespace() && s.options.runs(report.CheckDelivery) {
-			s.owned = append(s.owned, d.Namespace)
+		if !s.options.runs(report.CheckDelivery) {
+			for _, o := range slices.Concat(placed, d.Live) {
+				s.expected[o.ID()] = true
+			}
+			continue
 		}
+		level := stored
+		if d.Render != nil {
+			level = vouchedFor
+		}
+		groups = appendGroup(groups, append(s.adopt(s.view, placed, level), s.adopt(s.view, d.Live, listed)...))
+		s.delivered = append(s.delivered, d)
 	}
-	s.delivered = append(s.delivered, delivered...)
-	if s.options.runs(report.CheckDelivery) {
-		return s.adopt(s.view, trusted, listed)
-	}
-	for _, o := range slices.Concat(trusted, listed) {
-		s.expected[o.ID()] = true
-	}
-	return nil
+	s.reindex()
+	return groups
 }
 
+// ownedNamespaces are those that controllers create for the release. One where something unknown is
+// delivered as well is left out, since its objects could not be told from strays.
+func (s *site) ownedNamespaces() []string {
+	unknown := map[string]bool{}
+	for _, d := range s.delivered {
+		unknown[d.Namespace] = unknown[d.Namespace] || !d.Known && (d.Helm == nil || !d.Helm.Uninstall)
+	}
+	var owned []string
+	for _, d := range s.delivered {
+		if d.OwnsNamespace() && !unknown[d.Namespace] {
+			owned = append(owned, d.Namespace)
+		}
+	}
+	return owned
+}
+
+// recordDelivery comes after the other checks, since it speaks of what they found.
 func (s *site) recordDelivery() {
 	r := s.report
 	switch {
 	case !s.options.runs(report.CheckDelivery):
 		r.RecordAs(report.CheckDelivery, report.NotRun, "skipped")
 		return
-	case s.followed+len(s.delivered) == 0:
+	case !s.followed:
 		r.RecordAs(report.CheckDelivery, report.NotRun, "the release holds no Sveltos, Argo CD or Flux objects")
 		return
 	}
 	drifted := slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool {
-		return f.Check != report.CheckDrift || f.Result != report.Fail || s.own.Get(delivery.IDOf(f.Object)) != nil
+		return f.Check != report.CheckDrift || f.Result != report.Fail
 	})
-	findings := s.findings
+	findings, limits := s.findings, s.limits
 	for _, d := range s.delivered {
-		findings, s.limits = slices.Concat(findings, d.Findings, d.NotCompared(s.isTrusted), d.Ignored(drifted)), append(s.limits, d.Limits...)
+		uncompared := slices.DeleteFunc(d.Uncompared(s.isTrusted), s.isLeftToInventory)
+		findings, limits = append(findings, slices.Concat(d.Findings, uncompared, d.Ignored(drifted))...), append(limits, d.Limits...)
 	}
-	findings = distinct(findings)
-	for _, limit := range s.limits {
+	for _, limit := range limits {
 		r.Limit(limit)
 	}
-	result, message := report.WorstOf(findings), "what the controllers deliver is in place"
-	switch i := slices.IndexFunc(findings, func(f report.Finding) bool { return f.Result == result }); {
-	case result != report.Fail && len(drifted) > 0 && len(s.delivered) > 0:
+	findings = distinct(findings)
+	result, message := report.WorstOf(findings), deliveryMessage(findings)
+	isDelivered := func(f report.Finding) bool {
+		return s.own.Get(delivery.IDOf(f.Object)) == nil && f.Type != report.TypeUnexpected
+	}
+	if result != report.Fail && slices.ContainsFunc(drifted, isDelivered) {
 		result, message = report.Fail, "what is delivered has drifted, whatever its controller reports"
-	case result != report.Pass:
-		message = findings[i].Object.String() + ": " + findings[i].Message
-		if path := findings[i].Path; path != "" {
-			message = findings[i].Object.String() + ": " + path + " " + findings[i].Message
-		}
 	}
 	r.RecordAs(report.CheckDelivery, result, message, findings...)
 }
 
-// distinct drops a finding that says the same as an earlier one, as when two objects share a source.
-func distinct(findings []report.Finding) []report.Finding {
-	type key struct {
-		cluster, check, path, message string
-		object                        report.Object
+// isLeftToInventory picks the unexpected objects that inventory has judged, or that the user accepts.
+func (s *site) isLeftToInventory(f report.Finding) bool {
+	id := delivery.IDOf(f.Object)
+	return f.Type == report.TypeUnexpected && (!s.options.runs(report.CheckInventory) || s.allow.Presence(id, f.Type) != nil ||
+		slices.ContainsFunc(s.report.Findings, func(g report.Finding) bool { return g.Result == report.Fail && delivery.IDOf(g.Object) == id }))
+}
+
+// deliveryMessage words the first of the worst findings, and counts the others.
+func deliveryMessage(findings []report.Finding) string {
+	result := report.WorstOf(findings)
+	if result == report.Pass {
+		return "what the controllers deliver is in place"
 	}
-	seen := map[key]bool{}
-	return slices.DeleteFunc(findings, func(f report.Finding) bool {
-		k := key{f.Cluster, f.Check, f.Path, f.Message + fmt.Sprint(f.Want, f.Got), f.Object}
-		repeated := seen[k]
-		seen[k] = true
-		return repeated
-	})
+	worst := slices.DeleteFunc(slices.Clone(findings), func(f report.Finding) bool { return f.Result != result })
+	message := worst[0].Object.String() + ": " + strings.TrimSpace(worst[0].Path+" "+worst[0].Message)
+	if len(worst) > 1 {
+		message += fmt.Sprintf(" (and %d more)", len(worst)-1)
+	}
+	return message
 }

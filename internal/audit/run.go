@@ -12,6 +12,7 @@ import (
 	"github.com/releaseproof/releaseproof/internal/cluster"
 	"github.com/releaseproof/releaseproof/internal/delivery"
 	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/internal/redact"
 	"github.com/releaseproof/releaseproof/internal/triage"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
@@ -64,7 +65,9 @@ func Run(ctx context.Context, view *cluster.View, content *manifest.Set, options
 	return r, nil
 }
 
-func visitRemote(ctx context.Context, from *cluster.View, remote delivery.Remote, targets []delivery.Target, options Options) (*site, error) {
+func visitRemote(
+	ctx context.Context, from *cluster.View, remote delivery.Remote, targets []delivery.Target, options Options,
+) (*site, error) {
 	if from.Source != cluster.Live || options.Reach == nil {
 		return nil, errors.New("a capture or dump holds one cluster; run against the live ones")
 	}
@@ -79,8 +82,9 @@ func visitRemote(ctx context.Context, from *cluster.View, remote delivery.Remote
 func unreached(cause error) *report.Report {
 	r := &report.Report{}
 	r.Record(report.CheckDelivery, "could not be read", report.Finding{
-		Result: report.Blocked, Type: report.TypeUnread, Message: "the release is delivered to this cluster, which could not be read: " + cause.Error(),
-		Next: "restore the way to it, or name its context in a plan for kubectl rollout-audit fleet",
+		Result: report.Blocked, Type: report.TypeUnread,
+		Message: "the release is delivered to this cluster, which could not be read: " + redact.Text(cause.Error()),
+		Next:    "restore the way to it, or name its context in a plan for kubectl rollout-audit fleet",
 	})
 	return r
 }
@@ -89,7 +93,9 @@ func noteUnusedRenders(r *report.Report, options Options, used []string) {
 	for _, name := range slices.Sorted(maps.Keys(options.Rendered)) {
 		if !slices.Contains(used, name) {
 			message := fmt.Sprintf("a render is named %q, and no Application, Kustomization, HelmRelease or profile of the release is", name)
-			r.Record(report.CheckDelivery, message, report.Finding{Result: report.Blocked, Type: TypeUnknownRender, Message: message, Next: "correct the name"})
+			r.Record(report.CheckDelivery, message, report.Finding{
+				Result: report.Blocked, Type: TypeUnknownRender, Message: message, Next: "correct the name",
+			})
 		}
 	}
 }
@@ -103,9 +109,10 @@ func visit(ctx context.Context, view *cluster.View, content *manifest.Set, arriv
 	s := &site{target: t, view: view, own: t.trusted, onward: map[delivery.Remote][]delivery.Target{}}
 	// Even where delivery is skipped, inventory must know what controllers put here.
 	if options.runs(report.CheckDelivery) || options.runs(report.CheckInventory) {
-		if err := s.follow(ctx, t.inScope, arrivals); err != nil {
+		if err := s.follow(ctx, arrivals); err != nil {
 			return nil, err
 		}
+		t.owned = s.ownedNamespaces()
 	}
 	if err := view.Settle(ctx, func(view *cluster.View) { s.report = t.judge(view) }); err != nil {
 		return nil, err

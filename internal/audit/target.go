@@ -2,7 +2,6 @@ package audit
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/releaseproof/releaseproof/internal/allow"
@@ -14,6 +13,9 @@ import (
 // target is a release as it applies to one cluster, with all that controllers deliver there for it.
 type target struct {
 	options Options
+	held    []holding
+	// position finds a named object in held.
+	position map[manifest.ID]int
 	// approved holds every object that belongs there, and trusted those that can be compared. The
 	// rest are live objects that a controller lists.
 	approved, trusted *drift.Approved
@@ -36,6 +38,24 @@ type target struct {
 	askedFor map[manifest.ID]bool
 }
 
+// trust says who describes an object. Where several do, the most trusted counts.
+type trust int
+
+const (
+	// A controller lists the object, which is all that is known of it.
+	listed trust = iota
+	// The audited cluster holds its manifest.
+	stored
+	// The release or a render holds it.
+	vouchedFor
+)
+
+type holding struct {
+	manifest.Object
+	trust   trust
+	covered bool
+}
+
 type comparison struct {
 	done        bool
 	schema      *cluster.Schema
@@ -44,8 +64,8 @@ type comparison struct {
 
 func newTarget(view *cluster.View, content *manifest.Set, options Options) (*target, error) {
 	t := &target{
-		options: options, charts: content.Charts, comparer: &drift.Comparer{}, expected: map[manifest.ID]bool{},
-		approved: drift.NewApproved(nil), trusted: drift.NewApproved(nil),
+		options: options, charts: content.Charts, comparer: &drift.Comparer{},
+		expected: map[manifest.ID]bool{}, position: make(map[manifest.ID]int, len(content.Objects)),
 	}
 	now := view.ObservedAt
 	if now.IsZero() {
@@ -64,7 +84,8 @@ func newTarget(view *cluster.View, content *manifest.Set, options Options) (*tar
 	if err != nil {
 		return nil, err
 	}
-	t.adopt(view, objects, nil)
+	t.adopt(view, objects, vouchedFor)
+	t.reindex()
 	if options.Rival != nil {
 		rivals, _ := Place(view, options.Rival.Objects, options.Namespace)
 		t.rivals = slices.DeleteFunc(rivals, func(o manifest.Object) bool { return !t.covers(view, o) })
@@ -72,75 +93,44 @@ func newTarget(view *cluster.View, content *manifest.Set, options Options) (*tar
 	return t, nil
 }
 
-// adopt adds the objects that the target does not hold yet, and returns those that are in scope.
-func (t *target) adopt(view *cluster.View, trusted, listed []manifest.Object) []manifest.Object {
-	before := len(t.inScope)
-	all, compared := slices.Clone(t.approved.Objects), slices.Clone(t.trusted.Objects)
-	seen := map[manifest.ID]bool{}
-	for i, o := range slices.Concat(trusted, listed) {
-		id := o.ID()
-		if id.Name != "" && (seen[id] || t.approved.Get(id) != nil) {
+// adopt adds the objects that nothing as trusted describes yet, and returns those that are in scope.
+func (t *target) adopt(view *cluster.View, objects []manifest.Object, level trust) []manifest.Object {
+	var adopted []manifest.Object
+	for _, o := range objects {
+		id, h := o.ID(), holding{o, level, t.covers(view, o)}
+		switch at, known := t.position[id]; {
+		case !known || id.Name == "":
+			t.position[id], t.held = len(t.held), append(t.held, h)
+		case t.held[at].trust < level:
+			t.held[at] = h
+		default:
 			continue
 		}
-		if seen[id], all = true, append(all, o); i < len(trusted) {
-			compared = append(compared, o)
-		}
-		if t.covers(view, o) {
-			t.inScope, t.compared = append(t.inScope, o), append(t.compared, comparison{})
+		if h.covered {
+			adopted = append(adopted, o)
 		}
 	}
-	if t.approved = drift.NewApproved(all); len(compared) == len(all) {
-		t.trusted = t.approved
-	} else {
-		t.trusted = drift.NewApproved(compared)
+	return adopted
+}
+
+// reindex makes what has been adopted known to the checks.
+func (t *target) reindex() {
+	var all, trusted []manifest.Object
+	t.inScope = nil
+	for _, h := range t.held {
+		all = append(all, h.Object)
+		if h.trust > listed {
+			trusted = append(trusted, h.Object)
+		}
+		if h.covered {
+			t.inScope = append(t.inScope, h.Object)
+		}
 	}
-	t.askedFor = askedFor(t.approved)
-	return t.inScope[before:]
+	t.approved = drift.NewApproved(all)
+	if t.trusted = t.approved; len(trusted) < len(all) {
+		t.trusted = drift.NewApproved(trusted)
+	}
+	t.compared, t.askedFor = make([]comparison, len(t.inScope)), askedFor(t.approved)
 }
 
 func (t *target) isTrusted(id manifest.ID) bool { return t.trusted.Get(id) != nil }
-
-func (t *target) covers(view *cluster.View, o manifest.Object) bool {
-	namespace := o.Namespace()
-	if o.Is("", "Namespace") {
-		namespace = o.Name()
-	}
-	return t.options.coversNamespace(namespace) && !t.options.Excludes(resourceOf(view, o.GVK()))
-}
-
-// resourceOf finds a kind at any version, or names it as far as is known.
-func resourceOf(view *cluster.View, kind cluster.Kind) cluster.Resource {
-	if r, err := view.Resource(cluster.Kind{Group: kind.Group, Kind: kind.Kind}); err == nil {
-		return r
-	}
-	return cluster.Resource{Group: kind.Group, Kind: kind.Kind}
-}
-
-// Place gives namespaced objects the namespace that kubectl would, and takes it from the others.
-func Place(view *cluster.View, docs []manifest.Document, namespace string) ([]manifest.Object, error) {
-	placed, objects := slices.Clone(docs), make([]manifest.Object, len(docs))
-	for i, doc := range docs {
-		r := resourceOf(view, doc.GVK())
-		if known := r.Version != ""; r.Namespaced && doc.Namespace() == "" {
-			placed[i].Object = doc.With(namespace, "metadata", "namespace")
-		} else if known && !r.Namespaced && doc.Namespace() != "" {
-			placed[i].Object = doc.With(nil, "metadata", "namespace")
-		}
-		objects[i] = placed[i].Object
-	}
-	return objects, manifest.CheckIdentities(placed)
-}
-
-func (o Options) coversNamespace(namespace string) bool {
-	return len(o.OnlyNamespaces) == 0 || slices.Contains(o.OnlyNamespaces, namespace)
-}
-
-// Excludes reports whether a kind is left out. It takes a kind by any of the names that kubectl does.
-func (o Options) Excludes(r cluster.Resource) bool {
-	return slices.ContainsFunc(o.ExcludeKinds, func(text string) bool {
-		name, group, qualified := strings.Cut(strings.ToLower(text), ".")
-		kind := strings.ToLower(r.Kind)
-		return (!qualified || group == r.Group) &&
-			(name == kind || name == r.Plural || r.Plural == "" && name == kind+"s" || slices.Contains(r.ShortNames, name))
-	})
-}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/redact"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
@@ -27,7 +28,7 @@ func Claims(view *cluster.View) (claims []Claim, gaps []error) {
 }
 
 func claimOf(by report.Object, s source, namespace string) Claim {
-	claim := Claim{By: by, Source: s.url + " at " + s.revision, Namespace: namespace}
+	claim := Claim{By: by, Source: redact.Text(s.url) + " at " + s.revision, Namespace: namespace}
 	if repository := repositoryOf(s.url); repository != "" && strings.HasPrefix(s.revision, "sha256:") {
 		claim.Reference = "oci://" + repository + "@" + s.revision
 	} else if repository != "" {

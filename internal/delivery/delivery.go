@@ -6,15 +6,11 @@
 package delivery
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/releaseproof/releaseproof/internal/cluster"
 	"github.com/releaseproof/releaseproof/internal/drift"
 	"github.com/releaseproof/releaseproof/internal/manifest"
-	"github.com/releaseproof/releaseproof/internal/redact"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
@@ -34,21 +30,6 @@ var controllers = []controller{sveltos{}, argo{}, flux{}}
 func Owns(o manifest.Object) bool {
 	return slices.ContainsFunc(controllers, func(c controller) bool { return c.owns(o) })
 }
-
-// The types of delivery findings, beside those that checks share.
-const (
-	// TypeFailed marks a failure that waiting will not mend.
-	TypeFailed = "failed"
-	// TypeRevision marks another revision or chart version than the approved one.
-	TypeRevision      = "revision"
-	TypeNotCompared   = "not-compared"
-	typeInProgress    = "in-progress"
-	typeNotReconciled = "not-reconciled"
-	typePaused        = "paused"
-	typeTagMoved      = "tag-moved"
-	typeUnpinned      = "unpinned"
-	typeUnhealthy     = "unhealthy"
-)
 
 // Render is the trusted render of a nested source.
 type Render struct {
@@ -77,7 +58,7 @@ type Check struct {
 // pair is an approved controller object and the live one.
 type pair struct{ want, got manifest.Object }
 
-// Follow judges the controller objects among those given.
+// Follow judges the controller objects among those given, which are delivered together.
 func (c *Check) Follow(objects []manifest.Object) {
 	for _, tool := range controllers {
 		var pairs []pair
@@ -85,11 +66,12 @@ func (c *Check) Follow(objects []manifest.Object) {
 			if !tool.owns(want) {
 				continue
 			}
+			// The name is right even where the object turns out to be missing.
 			c.render(want)
 			got, err := c.View.Get(want.GVK(), want.Namespace(), want.Name())
 			switch {
 			case err != nil:
-				c.Findings = append(c.Findings, unread(want, err))
+				c.cannotFollow(want, err)
 			case got != nil:
 				pairs = append(pairs, pair{want, got})
 			case !drift.IsHook(want):
@@ -102,9 +84,13 @@ func (c *Check) Follow(objects []manifest.Object) {
 	}
 }
 
-// render returns the render that is named after an object, or by one of the other names.
-func (c *Check) render(o manifest.Object, otherNames ...string) *Render {
-	for _, name := range append(otherNames, o.Namespace()+"/"+o.Name(), o.Name()) {
+// render returns the render that is named after an object, or nil.
+func (c *Check) render(o manifest.Object) *Render {
+	return c.renderNamed(o.Namespace(), o.Name())
+}
+
+func (c *Check) renderNamed(namespace, bare string) *Render {
+	for _, name := range []string{namespace + "/" + bare, bare} {
 		if render, found := c.Rendered[name]; found {
 			c.Used = append(c.Used, name)
 			return &render
@@ -117,56 +103,11 @@ func (c *Check) follows(remote *Remote) bool {
 	return remote == nil || c.Only == nil || c.Only(*remote)
 }
 
-// say adds a finding, and returns it so that the caller can add to it before the next.
-func (c *Check) say(result report.Result, findingType string, o manifest.Object, format string, args ...any) *report.Finding {
-	c.Findings = append(c.Findings, finding(result, findingType, drift.Ref(o), format, args...))
-	return &c.Findings[len(c.Findings)-1]
-}
-
-// softly runs checks whose findings are warnings at most.
-func (c *Check) softly(checks func()) {
-	before := len(c.Findings)
-	checks()
-	for i := before; i < len(c.Findings); i++ {
-		if !c.Findings[i].Result.Holds() {
-			c.Findings[i].Result = report.Warn
-		}
-	}
-}
-
-// finding redacts its message, since controllers quote values in theirs.
-func finding(result report.Result, findingType string, o report.Object, format string, args ...any) report.Finding {
-	for i, arg := range args {
-		if text, isText := arg.(string); isText {
-			args[i] = redact.Text(text)
-		}
-	}
-	return report.Finding{Result: result, Type: findingType, Object: o, Message: fmt.Sprintf(format, args...)}
-}
-
-func unread(about manifest.Object, err error) report.Finding {
-	return unreadFor(drift.Ref(about), err)
-}
-
-func unreadFor(about report.Object, err error) report.Finding {
-	f := report.Finding{Result: report.Blocked, Type: report.TypeUnread, Object: about, Message: "cannot be followed: " + err.Error()}
-	if cause, ok := errors.AsType[*cluster.UnreadError](err); ok {
-		f.Next = cause.Next()
-	}
-	return f
-}
-
-// wrongRevision says that a controller is at another revision than the approved one.
-func (c *Check) wrongRevision(o manifest.Object, path, want, got, message string) {
-	f := c.say(report.Fail, TypeRevision, o, "%s", message)
-	f.Path, f.Want, f.Got = path, want, cmp.Or(got, "none")
-}
-
 // generated follows an object that makes other controller objects.
 func (c *Check) generated(p pair, kind cluster.Kind, isChild func(manifest.Object) bool) {
 	all, err := c.View.Find(cluster.All(kind, p.want.Namespace()))
 	if err != nil {
-		c.Findings = append(c.Findings, unread(p.want, err))
+		c.cannotFollow(p.want, err)
 		return
 	}
 	t := Target{From: drift.Ref(p.want), Namespace: p.want.Namespace(), Render: c.render(p.want)}
@@ -176,7 +117,7 @@ func (c *Check) generated(p pair, kind cluster.Kind, isChild func(manifest.Objec
 		}
 	}
 	if len(t.Listed) == 0 {
-		c.say(report.Blocked, typeNotReconciled, p.want, "has made no %s", kind.Kind).Next = "check that its controller runs"
+		c.notReconciled(p.want, "its controller", "has made no %s", kind.Kind)
 	}
 	c.Targets = append(c.Targets, t)
 }

@@ -6,13 +6,12 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/releaseproof/releaseproof/internal/cluster"
-	"github.com/releaseproof/releaseproof/internal/drift"
 	"github.com/releaseproof/releaseproof/internal/helm"
 	"github.com/releaseproof/releaseproof/internal/manifest"
-	"github.com/releaseproof/releaseproof/internal/redact"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
@@ -22,7 +21,12 @@ type HelmRelease struct {
 	// Chart and Version are empty where the release does not say them.
 	Chart, Version string
 	Uninstall      bool
-	values         values
+
+	values values
+	// digestChecked says that the chart is known by its digest, so that it needs no version.
+	digestChecked bool
+	// crdLabels mark the CRDs that come with the chart, which are in no manifest.
+	crdLabels labels.Set
 }
 
 func (h *HelmRelease) ref() report.Object {
@@ -50,92 +54,86 @@ func (h *HelmRelease) latest(view *cluster.View) (*helm.Release, error) {
 	return helm.Decode(secret)
 }
 
+// sayOfHelm adds a finding about the Helm release, and returns it as [Check.say] does.
+func (d *Delivered) sayOfHelm(result report.Result, findingType, format string, args ...any) *report.Finding {
+	d.Findings = append(d.Findings, finding(result, findingType, d.Helm.ref(), format, args...))
+	return &d.Findings[len(d.Findings)-1]
+}
+
 func (d *Delivered) resolveHelm(view *cluster.View) {
-	h := d.Helm
-	say := func(result report.Result, findingType, format string, args ...any) *report.Finding {
-		d.Findings = append(d.Findings, finding(result, findingType, h.ref(), format, args...))
-		return &d.Findings[len(d.Findings)-1]
-	}
-	if strings.Contains(h.Name+h.StorageNamespace, "{{") {
-		say(report.Blocked, report.TypeUnread, "its name is a template, so the Helm release cannot be found").Next = "name the Helm release in plain text"
+	stored := d.installed(view)
+	if stored == nil {
 		return
+	}
+	d.Known = true
+	if stored.Status == "failed" {
+		d.sayOfHelm(report.Fail, TypeFailed, "revision %d has failed", stored.Revision)
+	} else if stored.Status != "deployed" {
+		d.sayOfHelm(report.Fail, typeInProgress, "revision %d is %s, and not deployed", stored.Revision, stored.Status)
+	}
+	d.compareChart(stored)
+	d.compareValues(stored)
+	if d.Render == nil {
+		d.takeManifest(view, stored)
+	}
+}
+
+// installed returns the stored release where there is one to judge, and otherwise says why not.
+func (d *Delivered) installed(view *cluster.View) *helm.Release {
+	h := d.Helm
+	if strings.Contains(h.Name+h.StorageNamespace, "{{") {
+		f := d.sayOfHelm(report.Blocked, report.TypeUnread, "its name is a template, so the Helm release cannot be found")
+		f.Next = "name the Helm release in plain text"
+		return nil
 	}
 	stored, err := h.latest(view)
 	switch absent := stored == nil || stored.Status == "uninstalled"; {
 	case err != nil:
-		d.Findings = append(d.Findings, unreadFor(h.ref(), err))
-		return
+		f := unread(h.ref(), err)
+		f.Next = cmp.Or(f.Next, "look at it with helm history, and upgrade it once to store it afresh")
+		d.Findings = append(d.Findings, f)
 	case h.Uninstall && !absent:
-		say(report.Fail, report.TypeUnexpected, "is installed, and %s uninstalls it", d.From)
-		return
+		d.sayOfHelm(report.Fail, report.TypeUnexpected, "is installed, and %s uninstalls it", d.From)
 	case h.Uninstall:
-		return
 	case absent:
-		say(report.Fail, report.TypeMissing, "is not installed, though %s asks for it", d.From)
-		return
-	case stored.Status == "failed":
-		say(report.Fail, TypeFailed, "revision %d has failed", stored.Revision)
-	case stored.Status != "deployed":
-		say(report.Fail, typeInProgress, "revision %d is %s, and not deployed", stored.Revision, stored.Status)
+		d.sayOfHelm(report.Fail, report.TypeMissing, "is not installed, though %s asks for it", d.From)
+	default:
+		return stored
 	}
-	differs := func(path, want, got, message string) {
-		f := say(report.Fail, TypeRevision, "%s", message)
-		f.Path, f.Want, f.Got = path, want, got
-	}
-	if h.Chart != "" && h.Chart != stored.Chart {
-		differs("chart.name", h.Chart, stored.Chart, "is another chart than the approved one")
-	}
-	if exact := exactVersion.MatchString(h.Version); exact && !sameVersion(h.Version, stored.ChartVersion) {
-		differs("chart.version", h.Version, stored.ChartVersion, "is another version than the approved one")
-	} else if !exact && h.Chart != "" {
-		say(report.Warn, typeUnpinned, "runs chart version %s, and the release names no exact one", stored.ChartVersion).Next = "pin the chart's version"
-	}
-	d.compareValues(stored)
+	return nil
+}
 
-	d.Known = true
-	for _, hook := range stored.Hooks {
-		id := hook.ID()
-		id.Namespace = cmp.Or(id.Namespace, d.Namespace)
-		d.Expected = append(d.Expected, id)
+func (d *Delivered) compareChart(stored *helm.Release) {
+	h := d.Helm
+	if h.Chart != "" && h.Chart != stored.Chart {
+		f := d.sayOfHelm(report.Fail, TypeRevision, "is another chart than the approved one")
+		f.Path, f.Want, f.Got = "chart.name", h.Chart, stored.Chart
 	}
-	if d.Render == nil {
-		for _, o := range stored.Objects {
-			d.Content = append(d.Content, manifest.Document{Object: o, File: "the manifest of Helm release " + h.Name})
-		}
-		d.Limits = append(d.Limits, "A stored Helm manifest comes from the audited cluster itself: whoever can write Helm's Secrets "+
-			"there can make it agree with an edit. --rendered supplies a trusted one.")
+	switch exact := exactVersion.MatchString(h.Version); {
+	case exact && !sameVersion(h.Version, stored.ChartVersion):
+		f := d.sayOfHelm(report.Fail, TypeRevision, "is another version than the approved one")
+		f.Path, f.Want, f.Got = "chart.version", h.Version, stored.ChartVersion
+	case !exact && !h.digestChecked && d.Render == nil:
+		f := d.sayOfHelm(report.Warn, typeUnpinned, "runs chart version %s, and the release names no exact one", stored.ChartVersion)
+		f.Next = "pin the chart's version"
 	}
 }
 
-// publicValues are the names under which a stored text value is shown. Helm keeps values in a
-// Secret, so any other text may be secret.
-var publicValues = []string{"tag", "image", "repository", "registry", "version", "digest", "pullPolicy"}
-
-func (d *Delivered) compareValues(stored *helm.Release) {
-	approved := d.Helm.values
-	doubted := false
-	for _, difference := range drift.Data(drift.Fields("values"), map[string]any(approved.tree), map[string]any(stored.Values)) {
-		text, _ := difference.Got.(string)
-		if approved.overridable || approved.partial && difference.Type == report.TypeAdded || redact.IsUncompared(text) {
-			doubted = true
-			continue
-		}
-		difference.Secret = difference.Secret || approved.secret
-		f := drift.Describe(nil, difference)
-		f.Object = d.Helm.ref()
-		switch f.Got.(type) {
-		case nil, bool, int64, float64:
-		default:
-			if !slices.Contains(publicValues, difference.Path.Last()) {
-				f.Got = redact.Hidden
-			}
-		}
-		d.Findings = append(d.Findings, f)
+// takeManifest lets the cluster's own record say what the release holds.
+func (d *Delivered) takeManifest(view *cluster.View, stored *helm.Release) {
+	for _, o := range stored.Objects {
+		d.Content = append(d.Content, manifest.Document{Object: o, File: "the manifest of Helm release " + d.Helm.Name})
 	}
-	// A trusted render shows what the values came to.
-	if doubted && d.Render == nil {
-		f := finding(report.Blocked, report.TypeUnread, d.Helm.ref(), "its values cannot all be compared: %s", cmp.Or(approved.doubt, "the capture hides some"))
-		f.Next = "supply the chart's trusted render with --rendered " + d.From.Name + "=RELEASE"
-		d.Findings = append(d.Findings, f)
+	for _, hook := range stored.Hooks {
+		d.expect(view, hook.ID())
 	}
+	if d.Helm.crdLabels != nil {
+		// Where CRDs cannot be listed, inventory says so.
+		crds, _ := view.Find(cluster.Labelled(cluster.CRDs, "", d.Helm.crdLabels.String()).Metadata())
+		for _, crd := range crds {
+			d.expect(view, crd.ID())
+		}
+	}
+	d.Limits = append(d.Limits, "A stored Helm manifest comes from the audited cluster itself: whoever can write Helm's Secrets "+
+		"there can make it agree with an edit. --rendered supplies a trusted one.")
 }

@@ -21,6 +21,22 @@ type Ignore struct {
 // jqPlainPrefix is the part of a jq expression that is a plain path.
 var jqPlainPrefix = regexp.MustCompile(`^(\.[A-Za-z_]\w*|\[\d*\]\??)+`)
 
+// optOuts are the annotations, with their values, by which an object tells a controller to leave it alone.
+var optOuts = map[string]string{
+	"projectsveltos.io/driftDetectionIgnore": "",
+	"kustomize.toolkit.fluxcd.io/reconcile":  "disabled",
+	"helm.toolkit.fluxcd.io/driftDetection":  "disabled",
+}
+
+func optsOut(o manifest.Object) bool {
+	for key, value := range o.StringMap("metadata", "annotations") {
+		if needed, known := optOuts[key]; known && (needed == "" || needed == value) {
+			return true
+		}
+	}
+	return false
+}
+
 // ignoresAt reads a list of {paths, target}, as Sveltos and Flux write it.
 func ignoresAt(o manifest.Object, path ...string) []Ignore {
 	var ignores []Ignore
@@ -57,13 +73,24 @@ func (i Ignore) covers(f report.Finding) bool {
 	return slices.Contains(i.managers, f.Manager) || slices.ContainsFunc(i.pointers, path.UnderPointer)
 }
 
-// Ignored names each drifted field that the controller is told to overlook, since it will neither
-// show nor mend it.
+// Ignored names each drifted field of the target's objects that the controller is told to overlook,
+// since it will neither show nor mend it.
 func (d Delivered) Ignored(drifted []report.Finding) []report.Finding {
+	if len(drifted) == 0 {
+		return nil
+	}
+	objects := map[manifest.ID]manifest.Object{}
+	for _, o := range d.Live {
+		objects[o.ID()] = o
+	}
+	for _, doc := range d.Content {
+		objects[doc.ID()] = doc.Object
+	}
 	var findings []report.Finding
 	for _, f := range drifted {
-		if f.Path != "" && slices.ContainsFunc(d.Ignores, func(i Ignore) bool { return i.covers(f) }) {
-			ignored := finding(report.Warn, "ignored-drift", f.Object, "has drifted, and %s is told to ignore it", d.From)
+		o := objects[IDOf(f.Object)]
+		if o != nil && f.Path != "" && (optsOut(o) || slices.ContainsFunc(d.Ignores, func(i Ignore) bool { return i.covers(f) })) {
+			ignored := finding(report.Warn, typeIgnoredDrift, f.Object, "has drifted, and %s is told to ignore it", d.From)
 			ignored.Path, ignored.Next = f.Path, "restore it by hand, since the controller will not"
 			findings = append(findings, ignored)
 		}

@@ -26,29 +26,36 @@ var beforeGzip = regexp.MustCompile(`:v(0\.\d+|1\.\d|1\.1[0-3])\.\d+(@|$)`)
 func (c *Check) checkSveltosControllers(profile manifest.Object) {
 	deployments, err := c.View.Find(cluster.All(cluster.Deployments, sveltosNamespace))
 	if err != nil {
-		c.Findings = append(c.Findings, unread(profile, err))
+		c.cannotFollow(profile, err)
 		return
 	}
 	if !slices.ContainsFunc(deployments, func(o manifest.Object) bool { return o.Name() == addonController }) {
 		absent := report.Object{APIVersion: "apps/v1", Kind: "Deployment", Namespace: sveltosNamespace, Name: addonController}
-		c.Findings = append(c.Findings, finding(report.Warn, "controller", absent, "was not found, so Sveltos may not be running"))
+		c.Findings = append(c.Findings, finding(report.Warn, typeController, absent, "was not found, so Sveltos may not be running"))
 	}
 	for _, o := range deployments {
 		desired, available := o.IntOr(1, "spec", "replicas"), o.Int("status", "availableReplicas")
 		if stopped := desired == 0 && o.Name() == addonController; !c.SkipHealth && (available < desired || stopped) {
-			c.say(report.Warn, "controller", o, "has %d of %d replicas available, so Sveltos may not deliver or mend", available, desired)
+			c.say(report.Warn, typeController, o, "has %d of %d replicas available, so Sveltos may not deliver or mend", available, desired)
 		}
-		containers := o.PodSpec().Items("containers")
-		if o.Name() != addonController || len(containers) == 0 {
-			continue
+		if o.Name() == addonController {
+			c.checkAddonImage(o)
 		}
-		image := containers[max(0, slices.IndexFunc(containers, func(c manifest.Object) bool { return strings.Contains(c.Str("image"), addonController) }))].Str("image")
-		if shape := oci.Shape(c.Release.Shape); beforeGzip.MatchString(image) && (shape == oci.ShapeBundle || shape == oci.ShapeFlux) {
-			f := c.say(report.Warn, "controller", o, "runs an image that cannot unpack a gzipped release")
-			f.Got, f.Next = image, "upgrade Sveltos to v1.14.0 or later, if it fetches the release itself"
-		} else {
-			c.say(report.Pass, "controller", o, "is Sveltos' delivery controller").Got = image
+	}
+}
+
+func (c *Check) checkAddonImage(deployment manifest.Object) {
+	image := ""
+	for _, container := range deployment.PodSpec().Items("containers") {
+		if image == "" || strings.Contains(container.Str("image"), addonController) {
+			image = container.Str("image")
 		}
+	}
+	if shape := oci.Shape(c.Release.Shape); beforeGzip.MatchString(image) && (shape == oci.ShapeBundle || shape == oci.ShapeFlux) {
+		f := c.say(report.Warn, typeController, deployment, "runs an image that cannot unpack a gzipped release")
+		f.Got, f.Next = image, "upgrade Sveltos to v1.14.0 or later, if it fetches the release itself"
+	} else {
+		c.say(report.Pass, typeController, deployment, "is Sveltos' delivery controller").Got = image
 	}
 }
 
@@ -62,7 +69,7 @@ func remoteRefs(view *cluster.View) ([]remoteRef, error) {
 	namespaced, errNamespaced := view.Find(cluster.All(profiles, ""))
 	var refs []remoteRef
 	for _, profile := range slices.Concat(global, namespaced) {
-		for _, ref := range slices.Concat(profile.Items("spec", "policyRefs"), profile.Items("spec", "kustomizationRefs")) {
+		for _, ref := range resourceRefs(profile) {
 			if strings.HasPrefix(ref.Str("remoteURL", "url"), "oci://") {
 				refs = append(refs, remoteRef{profile, ref.Map("remoteURL")})
 			}
@@ -104,13 +111,13 @@ func (c *Check) checkGatewaySecret(ref remoteRef) {
 	secret, err := c.View.Get(cluster.Secrets, namespace, name)
 	has := func(key string) bool { return secret.Str("data", key) != "" }
 	amiss := func(what string) {
-		c.say(report.Warn, "gateway-secret", ref.profile, "cannot log in to its registry: Secret %s/%s "+what, namespace, name).Next =
-			"give that Secret the type " + gatewaySecretType + ", and a token or a username and password"
+		f := c.say(report.Warn, typeGatewaySecret, ref.profile, "cannot log in to its registry: Secret %s/%s %s", namespace, name, what)
+		f.Next = "give that Secret the type " + gatewaySecretType + ", and a token or a username and password"
 	}
 	switch {
 	case name == "":
 	case err != nil:
-		c.Findings = append(c.Findings, unread(ref.profile, err))
+		c.cannotFollow(ref.profile, err)
 	case secret == nil:
 		amiss("does not exist")
 	case !has("token") && !has("caFile") && (!has("username") || !has("password")):

@@ -3,6 +3,7 @@ package delivery
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/releaseproof/releaseproof/internal/cluster"
 	"github.com/releaseproof/releaseproof/internal/manifest"
@@ -41,16 +42,16 @@ type Delivered struct {
 	Known bool
 }
 
-// sharedNamespaces exist before any release does, whatever a controller is told to create.
-var sharedNamespaces = []string{"", "default", "kube-system", "kube-public", "kube-node-lease"}
-
-// OwnsNamespace reports whether anything else in the target's namespace is unexpected.
+// OwnsNamespace reports whether anything else in the target's namespace is unexpected. Some
+// namespaces exist before any release does, whatever a controller is told to create.
 func (d Delivered) OwnsNamespace() bool {
-	return d.Known && d.CreatesNamespace && !slices.Contains(sharedNamespaces, d.Namespace) &&
-		(d.Remote != nil || d.Namespace != d.From.Namespace)
+	existed := d.Namespace == "" || d.Namespace == "default" || strings.HasPrefix(d.Namespace, "kube-") ||
+		d.Remote == nil && d.Namespace == d.From.Namespace
+	return d.Known && d.CreatesNamespace && !existed
 }
 
-// Resolve finds a target's objects in the view of its cluster.
+// Resolve finds a target's objects in the view of its cluster. Beside a render, nothing that the
+// cluster says can excuse an object.
 func (t Target) Resolve(view *cluster.View) Delivered {
 	d := Delivered{Target: t, Known: t.Render != nil || len(t.Listed) > 0}
 	if t.Helm != nil {
@@ -58,54 +59,73 @@ func (t Target) Resolve(view *cluster.View) Delivered {
 	}
 	if t.Render != nil {
 		d.Content = slices.Clone(t.Render.Content.Objects)
-	}
-	for i := range d.Content {
-		for field, extra := range map[string]map[string]string{"labels": t.Labels, "annotations": t.Annotations} {
-			for key, value := range extra {
-				d.Content[i].Object = d.Content[i].With(value, "metadata", field, key)
-			}
+	} else {
+		for _, hook := range t.Hooks {
+			d.expect(view, IDOf(hook))
 		}
-	}
-	for _, hook := range t.Hooks {
-		d.Expected = append(d.Expected, IDOf(hook))
-	}
-	if t.Render == nil {
 		d.resolveListed(view)
 	}
+	for i := range d.Content {
+		d.Content[i].Object = with(with(d.Content[i].Object, "labels", t.Labels), "annotations", t.Annotations)
+	}
 	return d
+}
+
+func with(o manifest.Object, field string, extra map[string]string) manifest.Object {
+	for key, value := range extra {
+		o = o.With(value, "metadata", field, key)
+	}
+	return o
+}
+
+// expect places an object as the server would, since tools name a namespace for any kind or for none.
+func (d *Delivered) expect(view *cluster.View, id manifest.ID) {
+	id.Namespace = cmp.Or(id.Namespace, d.Namespace)
+	if r, err := view.Resource(cluster.Kind{Group: id.Group, Kind: id.Kind}); err == nil && !r.Namespaced {
+		id.Namespace = ""
+	}
+	d.Expected = append(d.Expected, id)
 }
 
 func (d *Delivered) resolveListed(view *cluster.View) {
 	for _, ref := range d.Listed {
 		id := IDOf(ref)
-		want := cluster.Named(cluster.Kind{Group: id.Group, Kind: id.Kind}, id.Namespace, id.Name)
-		// With nothing to compare it with, a Secret's data is better left unread.
-		want.MetadataOnly = id.Group == "" && id.Kind == "Secret"
 		if id.Name == "" {
 			continue
 		}
+		want := cluster.Named(cluster.Kind{Group: id.Group, Kind: id.Kind}, id.Namespace, id.Name)
+		// With nothing to compare it with, a Secret's data is better left unread.
+		want.MetadataOnly = id.Group == "" && id.Kind == "Secret"
 		switch found, err := view.Find(want); {
 		case err != nil:
-			d.Expected, d.Findings = append(d.Expected, id), append(d.Findings, unreadFor(d.From, err))
+			d.expect(view, id)
+			d.Findings = append(d.Findings, unread(d.From, err))
 		case len(found) == 0:
 			d.Findings = append(d.Findings, finding(report.Fail, report.TypeMissing, ref, "is missing, though %s lists it", d.From))
 		case want.MetadataOnly:
-			d.Expected = append(d.Expected, id)
+			d.expect(view, id)
 		default:
 			d.Live = append(d.Live, found[0])
 		}
 	}
 }
 
-// NotCompared warns where a target holds objects that nothing approved describes.
-func (d Delivered) NotCompared(isCompared func(manifest.ID) bool) []report.Finding {
-	if d.Render != nil || d.Helm != nil ||
-		len(d.Listed) > 0 && !slices.ContainsFunc(d.Listed, func(ref report.Object) bool { return !isCompared(IDOf(ref)) }) {
-		return nil
+// Uncompared judges the objects that nothing approved describes. With a render they do not belong,
+// and without one they cannot be judged.
+func (d Delivered) Uncompared(isCompared func(manifest.ID) bool) []report.Finding {
+	rest := slices.DeleteFunc(slices.Clone(d.Listed), func(ref report.Object) bool { return isCompared(IDOf(ref)) })
+	var findings []report.Finding
+	switch {
+	case d.Render != nil:
+		for _, ref := range rest {
+			findings = append(findings, finding(report.Fail, report.TypeUnexpected, ref, "is delivered by %s, and is not in its render", d.From))
+		}
+	case d.Helm == nil && (len(rest) > 0 || len(d.Listed) == 0):
+		f := finding(report.Warn, TypeNotCompared, d.From, "the content that it delivers was not compared, so an edit there would go unseen")
+		f.Next = "supply its trusted render with --rendered NAME=RELEASE, where NAME is this object's name"
+		findings = append(findings, f)
 	}
-	f := finding(report.Warn, TypeNotCompared, d.From, "the content that it delivers was not compared, so an edit there would go unseen")
-	f.Next = "supply its trusted render with --rendered NAME=RELEASE, where NAME is this object's name"
-	return []report.Finding{f}
+	return findings
 }
 
 // IDOf returns the identity of an object that a report names.

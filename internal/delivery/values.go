@@ -1,12 +1,17 @@
 package delivery
 
 import (
+	"cmp"
 	"encoding/base64"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/releaseproof/releaseproof/internal/drift"
+	"github.com/releaseproof/releaseproof/internal/helm"
 	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/internal/redact"
+	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
 // values are the Helm values that a release approves.
@@ -45,10 +50,12 @@ func (v *values) addText(text string) {
 	}
 }
 
-// referenced returns the texts of a ConfigMap or Secret by key, where the release holds it.
+// referenced returns the texts of a ConfigMap or Secret by key, where the release holds it
+// and Sveltos takes them as they are.
 func (c *Check) referenced(kind, namespace, name string) (map[string]string, bool) {
 	o := c.Approved.Get(manifest.ID{Kind: kind, Namespace: namespace, Name: name})
-	if o == nil || o.Annotation("projectsveltos.io/template")+o.Annotation("projectsveltos.io/lua") != "" {
+	annotations := o.Map("metadata", "annotations")
+	if o == nil || annotations["projectsveltos.io/template"] != nil || annotations["projectsveltos.io/lua"] != nil {
 		return nil, false
 	}
 	if kind != "Secret" {
@@ -68,4 +75,49 @@ func inKeyOrder(texts map[string]string) []string {
 		ordered = append(ordered, texts[key])
 	}
 	return ordered
+}
+
+func notHeld(ref manifest.Object) string {
+	return "the release does not hold " + ref.Kind() + " " + ref.Str("name") + " as plain values"
+}
+
+func (d *Delivered) compareValues(stored *helm.Release) {
+	approved := d.Helm.values
+	doubted := false
+	for _, difference := range drift.Data(drift.Fields("values"), map[string]any(approved.tree), map[string]any(stored.Values)) {
+		text, _ := difference.Got.(string)
+		if approved.overridable || approved.partial && difference.Type == report.TypeAdded || redact.IsUncompared(text) {
+			doubted = true
+			continue
+		}
+		difference.Secret = difference.Secret || approved.secret
+		f := drift.Describe(nil, difference)
+		if f.Object = d.Helm.ref(); !isPublic(difference.Path.Last(), f.Got) {
+			f.Got = redact.Hidden
+		}
+		d.Findings = append(d.Findings, f)
+	}
+	// A trusted render shows what the values came to.
+	if doubted && d.Render == nil {
+		why := cmp.Or(approved.doubt, "the capture hides some")
+		f := d.sayOfHelm(report.Blocked, report.TypeUnread, "its values cannot all be compared: %s", why)
+		f.Next = "supply the chart's trusted render with --rendered " + d.From.Name + "=RELEASE"
+	}
+}
+
+var (
+	imageFields = []string{"tag", "image", "repository", "registry", "version", "digest", "pullPolicy"}
+	imageText   = regexp.MustCompile(`^[\w.:/+-]*(@sha256:\w+)?$`)
+)
+
+// isPublic reports whether a stored value may be shown. Helm keeps values in a Secret, so any text
+// may be secret unless it names an image or a version.
+func isPublic(name string, value any) bool {
+	switch value := value.(type) {
+	case nil, bool, int64, float64:
+		return true
+	case string:
+		return slices.Contains(imageFields, name) && imageText.MatchString(value)
+	}
+	return false
 }

@@ -7,14 +7,20 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/releaseproof/releaseproof/internal/manifest"
 )
 
-// MaxBytes bounds an unpacked release. A Secret holds 1 MiB.
-const MaxBytes = 64 << 20
+// A Secret holds 1 MiB, which can unpack to a thousand times as much. Values have a bound of their
+// own, since they take far more room once parsed.
+const (
+	maxBytes       = 64 << 20
+	maxValuesBytes = 4 << 20
+)
 
 // SecretType is the type of the Secrets that hold releases.
 const SecretType = "helm.sh/release.v1"
@@ -35,6 +41,25 @@ type Release struct {
 	Hooks   []manifest.Object `json:"hooks"`
 }
 
+// stored is the part of Helm's record that is read. The chart's files and templates are passed over.
+type stored struct {
+	Version int64 `json:"version"`
+	Info    struct {
+		Status string `json:"status"`
+	} `json:"info"`
+	Chart struct {
+		Metadata struct {
+			Name    string `json:"name"`
+			Version string `json:"version"`
+		} `json:"metadata"`
+	} `json:"chart"`
+	Config   runtime.RawExtension `json:"config"`
+	Manifest string               `json:"manifest"`
+	Hooks    []struct {
+		Manifest string `json:"manifest"`
+	} `json:"hooks"`
+}
+
 // Decode reads the release in a Secret. Its errors quote nothing from the Secret.
 func Decode(secret manifest.Object) (*Release, error) {
 	if captured := secret.Map(CapturedField); captured != nil {
@@ -43,29 +68,36 @@ func Decode(secret manifest.Object) (*Release, error) {
 			captured.Map("values"), captured.Items("objects"), captured.Items("hooks"),
 		}, nil
 	}
-	unreadable := fmt.Errorf("%s holds no Helm release that can be read, within the limit of %d MiB", secret.ID(), MaxBytes>>20)
-	var stored manifest.Object
-	if data, err := unpack(secret.Str("data", "release")); err != nil || json.Unmarshal(data, (*map[string]any)(&stored)) != nil {
+	unreadable := fmt.Errorf("%s holds no Helm release that can be read", secret.ID())
+	data, err := unpack(secret.Str("data", "release"))
+	if len(data) > maxBytes {
+		return nil, fmt.Errorf("%s unpacks to more than the limit of %d MiB", secret.ID(), maxBytes>>20)
+	}
+	var s stored
+	if err != nil || json.Unmarshal(data, &s) != nil || s.Info.Status == "" {
 		return nil, unreadable
 	}
-	r := &Release{
-		Revision: stored.Int("version"), Status: stored.Str("info", "status"), Values: stored.Map("config"),
-		Chart: stored.Str("chart", "metadata", "name"), ChartVersion: stored.Str("chart", "metadata", "version"),
+	if len(s.Config.Raw) > maxValuesBytes {
+		return nil, fmt.Errorf("%s holds more values than the limit of %d MiB", secret.ID(), maxValuesBytes>>20)
+	}
+	r := &Release{Revision: s.Version, Status: s.Info.Status, Chart: s.Chart.Metadata.Name, ChartVersion: s.Chart.Metadata.Version}
+	if s.Config.Raw != nil && json.Unmarshal(s.Config.Raw, (*map[string]any)(&r.Values)) != nil {
+		return nil, unreadable
 	}
 	var ok bool
-	if r.Objects, ok = objectsIn(stored.Str("manifest")); !ok {
+	if r.Objects, ok = objectsIn(s.Manifest); !ok {
 		return nil, unreadable
 	}
-	for _, hook := range stored.Items("hooks") {
-		objects, _ := objectsIn(hook.Str("manifest"))
+	for _, hook := range s.Hooks {
+		objects, _ := objectsIn(hook.Manifest)
 		r.Hooks = append(r.Hooks, objects...)
 	}
 	return r, nil
 }
 
-// unpack undoes the API's base64, Helm's own, and gzip.
+// unpack undoes the API's base64, Helm's own, and gzip. It stops one byte past the limit.
 func unpack(encoded string) ([]byte, error) {
-	data, err := io.ReadAll(base64.NewDecoder(base64.StdEncoding, base64.NewDecoder(base64.StdEncoding, bytes.NewBufferString(encoded))))
+	data, err := io.ReadAll(base64.NewDecoder(base64.StdEncoding, base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded))))
 	if err != nil || !bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
 		return data, err
 	}
@@ -73,7 +105,7 @@ func unpack(encoded string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(io.LimitReader(unzipped, MaxBytes))
+	return io.ReadAll(io.LimitReader(unzipped, maxBytes+1))
 }
 
 func objectsIn(text string) ([]manifest.Object, bool) {

@@ -1,0 +1,54 @@
+package audit
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+)
+
+func (t *target) covers(view *cluster.View, o manifest.Object) bool {
+	namespace := o.Namespace()
+	if o.Is("", "Namespace") {
+		namespace = o.Name()
+	}
+	return t.options.coversNamespace(namespace) && !t.options.Excludes(resourceOf(view, o.GVK()))
+}
+
+// resourceOf finds a kind at any version, or names it as far as is known.
+func resourceOf(view *cluster.View, kind cluster.Kind) cluster.Resource {
+	if r, err := view.Resource(cluster.Kind{Group: kind.Group, Kind: kind.Kind}); err == nil {
+		return r
+	}
+	return cluster.Resource{Group: kind.Group, Kind: kind.Kind}
+}
+
+// Place gives namespaced objects the namespace that kubectl would, and takes it from the others.
+func Place(view *cluster.View, docs []manifest.Document, namespace string) ([]manifest.Object, error) {
+	placed, objects := slices.Clone(docs), make([]manifest.Object, len(docs))
+	for i, doc := range docs {
+		r := resourceOf(view, doc.GVK())
+		if known := r.Version != ""; r.Namespaced && doc.Namespace() == "" {
+			placed[i].Object = doc.With(namespace, "metadata", "namespace")
+		} else if known && !r.Namespaced && doc.Namespace() != "" {
+			placed[i].Object = doc.With(nil, "metadata", "namespace")
+		}
+		objects[i] = placed[i].Object
+	}
+	return objects, manifest.CheckIdentities(placed)
+}
+
+func (o Options) coversNamespace(namespace string) bool {
+	return len(o.OnlyNamespaces) == 0 || slices.Contains(o.OnlyNamespaces, namespace)
+}
+
+// Excludes reports whether a kind is left out. It takes a kind by any of the names that kubectl does.
+func (o Options) Excludes(r cluster.Resource) bool {
+	return slices.ContainsFunc(o.ExcludeKinds, func(text string) bool {
+		name, group, qualified := strings.Cut(strings.ToLower(text), ".")
+		kind := strings.ToLower(r.Kind)
+		return (!qualified || group == r.Group) &&
+			(name == kind || name == r.Plural || r.Plural == "" && name == kind+"s" || slices.Contains(r.ShortNames, name))
+	})
+}

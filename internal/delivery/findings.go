@@ -1,0 +1,89 @@
+package delivery
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/drift"
+	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/internal/redact"
+	"github.com/releaseproof/releaseproof/pkg/report"
+)
+
+// The types of delivery findings, beside those that checks share.
+const (
+	// TypeFailed marks a failure that waiting will not mend.
+	TypeFailed = "failed"
+	// TypeRevision marks another revision or chart version than the approved one.
+	TypeRevision = "revision"
+	// TypeNotCompared marks delivered content that nothing approved describes.
+	TypeNotCompared = "not-compared"
+
+	typeInProgress    = "in-progress"
+	typeNotReconciled = "not-reconciled"
+	typeLostHistory   = "lost-history"
+	typeWaveOrder     = "wave-order"
+	typeUnhealthy     = "unhealthy"
+	typeNoClusters    = "no-clusters"
+	typeController    = "controller"
+	typeGatewaySecret = "gateway-secret"
+	typePaused        = "paused"
+	typeTagMoved      = "tag-moved"
+	typeUnpinned      = "unpinned"
+	typeIgnoredDrift  = "ignored-drift"
+)
+
+// finding redacts its message, since controllers quote values in theirs.
+func finding(result report.Result, findingType string, o report.Object, format string, args ...any) report.Finding {
+	for i, arg := range args {
+		if text, isText := arg.(string); isText {
+			args[i] = redact.Text(text)
+		}
+	}
+	// A controller may give no reason after the colon.
+	message := strings.TrimSuffix(fmt.Sprintf(format, args...), ": ")
+	return report.Finding{Result: result, Type: findingType, Object: o, Message: message}
+}
+
+func unread(about report.Object, err error) report.Finding {
+	f := report.Finding{Result: report.Blocked, Type: report.TypeUnread, Object: about, Message: "cannot be followed: " + err.Error()}
+	if cause, ok := errors.AsType[*cluster.UnreadError](err); ok {
+		f.Next = cause.Next()
+	}
+	return f
+}
+
+// say adds a finding, and returns it so that the caller can add to it before the next.
+func (c *Check) say(result report.Result, findingType string, o manifest.Object, format string, args ...any) *report.Finding {
+	c.Findings = append(c.Findings, finding(result, findingType, drift.Ref(o), format, args...))
+	return &c.Findings[len(c.Findings)-1]
+}
+
+func (c *Check) cannotFollow(o manifest.Object, err error) {
+	c.Findings = append(c.Findings, unread(drift.Ref(o), err))
+}
+
+// notReconciled says that a controller has not done its part, so that there is nothing to judge.
+func (c *Check) notReconciled(o manifest.Object, controller, format string, args ...any) {
+	c.say(report.Blocked, typeNotReconciled, o, format, args...).Next = "check that " + controller + " runs, and watches this object"
+}
+
+// wrongRevision says that a controller is at another revision than the approved one.
+func (c *Check) wrongRevision(o manifest.Object, path, want, got, message string) {
+	f := c.say(report.Fail, TypeRevision, o, "%s", message)
+	f.Path, f.Want, f.Got = path, redact.Text(want), redact.Text(cmp.Or(got, "none"))
+}
+
+// softly runs checks whose findings are warnings at most.
+func (c *Check) softly(checks func()) {
+	before := len(c.Findings)
+	checks()
+	for i := before; i < len(c.Findings); i++ {
+		if !c.Findings[i].Result.Holds() {
+			c.Findings[i].Result = report.Warn
+		}
+	}
+}
