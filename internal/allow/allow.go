@@ -132,8 +132,13 @@ func (e *Entry) validate() error {
 	return err
 }
 
+const rulePrefix = "allow:"
+
 // Rule is how a report names the entry.
-func (e *Entry) Rule() string { return "allow:" + e.Name }
+func (e *Entry) Rule() string { return rulePrefix + e.Name }
+
+// IsRule reports whether a finding's rule names an entry.
+func IsRule(rule string) bool { return strings.HasPrefix(rule, rulePrefix) }
 
 // Explanation says why the entry accepts something, and for how long.
 func (e *Entry) Explanation() string {

@@ -140,6 +140,14 @@ func (s *Session) Settings(environment string) (*config.Environment, error) {
 	return s.config.Environment(environment)
 }
 
+// ConfigDigest returns the digest of the config file, or "" where there is none.
+func (s *Session) ConfigDigest() string {
+	if at := slices.IndexFunc(s.files, func(f report.File) bool { return f.Role == "config" }); at >= 0 {
+		return s.files[at].Digest
+	}
+	return ""
+}
+
 // enforce holds a report on a release or a cluster to the config file. A fleet has an environment
 // for each wave, and does that for each cluster itself.
 func (s *Session) enforce(r *report.Report) error {

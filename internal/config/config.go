@@ -36,8 +36,6 @@ type Environment struct {
 	// ClusterUIDs are the UIDs of the kube-system namespaces of the environment's clusters.
 	ClusterUIDs    []string `json:"clusterUIDs,omitempty"`
 	RequiredChecks []string `json:"requiredChecks,omitempty"`
-	// FileDigest is the digest of the file that these settings came from.
-	FileDigest string `json:"-"`
 }
 
 // Signature says whose signature a release needs.
@@ -97,7 +95,6 @@ func Parse(name string, data []byte) (*File, error) {
 		if err := e.validate(doc.Map("environments", environment)); err != nil {
 			return nil, fmt.Errorf("%s: environments.%s.%w", name, environment, err)
 		}
-		e.FileDigest = report.DigestOf(data)
 		for _, check := range e.RequiredChecks {
 			if !slices.Contains(known, check) {
 				return nil, fmt.Errorf("%s: requiredChecks: %q is no check; %s", name, check, manifest.Suggest(check, known))

@@ -22,8 +22,7 @@ func TestTheExampleAndItsPaths(t *testing.T) {
 		t.Fatal(err)
 	}
 	prod, err := f.Environment("prod")
-	if err != nil || prod.Keys[0] != filepath.Join("team", "keys", "release.pub") || prod.Approvals.Log != filepath.Join("team", "approvals.jsonl") ||
-		prod.FileDigest != report.DigestOf(data) {
+	if err != nil || prod.Keys[0] != filepath.Join("team", "keys", "release.pub") || prod.Approvals.Log != filepath.Join("team", "approvals.jsonl") {
 		t.Errorf("got %+v, %v", prod, err)
 	}
 	for name, says := range map[string]string{"": "pass --environment", "prd": `did you mean "prod"`} {

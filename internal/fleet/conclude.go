@@ -23,6 +23,9 @@ func conclude(r *report.Report) {
 	}
 	verdict, shard := r.Verdict(), r.Rollout.Shard
 	switch refused, troubled := refusal(r), namesWith(verdict, r.Clusters); {
+	case verdict == report.Pass && !allPlaced(r):
+		r.Summary = "the checks that ran hold, but do not prove the checkpoint: " + positions
+		r.Next = "run again with nothing skipped or left out"
 	case verdict == report.Pass && shard != nil:
 		r.Summary = fmt.Sprintf("shard %d of %d holds: %s", shard.Index, shard.Count, positions)
 		r.Next = "join the reports of all shards with kubectl rollout-audit merge"
@@ -39,6 +42,10 @@ func conclude(r *report.Report) {
 	if shard != nil {
 		r.Limit(oneShardLimit)
 	}
+}
+
+func allPlaced(r *report.Report) bool {
+	return !slices.ContainsFunc(r.Clusters, func(c report.FleetCluster) bool { return c.At != c.Expected })
 }
 
 // refusal returns the first check that keeps a release from being trusted, or nil.

@@ -55,6 +55,9 @@ type Fleet struct {
 	Parallel       int
 	ClusterTimeout time.Duration
 	Shard          *report.Shard
+
+	// seen holds the wave of each cluster that an earlier checkpoint had.
+	seen map[string]int
 }
 
 // Checkpoint reports whether the first waves are at their targets, and the rest at their baselines.
@@ -76,6 +79,7 @@ func (f *Fleet) Checkpoint(ctx context.Context, completed int) (*report.Report, 
 		if management, err = f.Access.Open(ctx, name); err != nil {
 			return nil, err
 		}
+		defer management.Close()
 		audit.DescribeView(r, management)
 	}
 	members, err := f.members(ctx, management)
@@ -115,6 +119,8 @@ func (f *Fleet) Checkpoint(ctx context.Context, completed int) (*report.Report, 
 	}
 	r.Include(audit.Combine(byWave))
 	r.Include(audit.Combine(parts))
+	r.Record(CheckRollout, "", slices.Concat(f.twins(mine, r.Clusters), f.departures(r.Rollout))...)
+	f.remember(r.Rollout)
 	conclude(r)
 	return r, nil
 }

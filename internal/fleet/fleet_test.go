@@ -134,6 +134,7 @@ func TestShardsOfDifferentRunsAreRefused(t *testing.T) {
 		"number of shards":     func(r *report.Report) { r.Rollout.Shard.Count = 3 },
 		"different checks":     func(r *report.Report) { r.Inputs.Skipped = []string{"pods"} },
 		"different trust":      func(r *report.Report) { r.Inputs.TrustedKeys = []string{"sha256:4"} },
+		"different allow":      func(r *report.Report) { r.Inputs.Files = []report.File{{Role: "allow", Digest: "sha256:5"}} },
 		"repeats shard 0":      func(r *report.Report) { r.Rollout.Shard.Index = 0 },
 		"no shard's report":    func(r *report.Report) { r.Rollout.Shard.Count = 0 },
 	} {
@@ -146,6 +147,34 @@ func TestShardsOfDifferentRunsAreRefused(t *testing.T) {
 		if err := shards.readReport(t, second); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestAShardLeftOverFromAnEarlierRunWarns(t *testing.T) {
+	for apart, want := range map[time.Duration]report.Result{time.Minute: report.Pass, 24 * time.Hour: report.Warn} {
+		var shards Shards
+		for index := range 2 {
+			r := shardReport(report.Shard{Index: index, Count: 2}, []report.Result{report.Pass, report.Pass})
+			r.Inputs.ObservedAt = r.RecordedAt.Add(time.Duration(index) * apart)
+			if err := shards.readReport(t, r); err != nil {
+				t.Fatal(err)
+			}
+		}
+		var merged report.Report
+		if shards.Merge(&merged); merged.ResultOf(CheckRollout) != want {
+			t.Errorf("%s apart: got %s, want %s", apart, merged.ResultOf(CheckRollout), want)
+		}
+	}
+}
+
+func TestALayoutIsRelativeToThePlan(t *testing.T) {
+	const text = `{apiVersion: releaseproof.dev/v1, kind: RolloutPlan, spec: {waves: [{environment: e, contexts: [a], target: "oci-layout://shop:v2"}]}}`
+	p, err := ParsePlan(filepath.Join("plans", "plan.yaml"), []byte(text), Overrides{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := filepath.ToSlash(p.Spec.Waves[0].Target); got != "oci-layout://plans/shop:v2" {
+		t.Errorf("got %s", got)
 	}
 }
 

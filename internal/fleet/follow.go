@@ -76,6 +76,11 @@ func (f *Fleet) Follow(ctx context.Context, from int, limit time.Duration, recor
 			r.Record(CheckRollout, name+" timed out", report.Finding{
 				Result: report.Fail, Type: "timed-out", Message: fmt.Sprintf("%s did not hold within %s", name, limit),
 			})
+		} else if r.Verdict() == report.Pass && !allPlaced(r) {
+			r.Record(CheckRollout, name+" cannot be seen", report.Finding{
+				Result: report.Blocked, Type: typeUnplaced, Message: "what tells a baseline from its target was skipped or left out",
+				Next: "run again with fewer of --skip, --only-namespace and --exclude-kinds",
+			})
 		}
 		if r.Verdict() != report.Pass {
 			r.Summary = "paused at " + name + ": " + r.Summary
@@ -107,8 +112,9 @@ func (s *Resumption) Visit(line *receipt.Receipt) error {
 		return err
 	}
 	if r.Rollout.Stage == report.StageBaseline {
-		s.Next = 0
+		s.Next, s.Fleet.seen = 0, nil
 	}
+	s.Fleet.remember(r.Rollout)
 	// Convergence is about now, so it is never taken over.
 	if stage, completed := s.Fleet.step(s.Next); stage == r.Rollout.Stage && completed == r.Rollout.CompletedWaves && stage != report.StageConvergence {
 		s.Next++

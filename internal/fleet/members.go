@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/releaseproof/releaseproof/internal/cluster"
 	"github.com/releaseproof/releaseproof/internal/delivery"
@@ -73,27 +72,51 @@ func checkOnce(members []member) error {
 	return nil
 }
 
-// maxShards is Kubernetes' own limit on an Indexed Job.
-const maxShards = 100_000
-
-// ParseShard reads "I/N", or "N" with the index that an Indexed Job gives its pod.
-func ParseShard(text, jobIndex string) (*report.Shard, error) {
-	if text == "" {
-		return nil, nil
+// twins finds contexts that lead to one place for one target, as a copied kubeconfig entry does.
+// It only warns, since clones of one machine image share a UID too.
+func (f *Fleet) twins(members []member, clusters []report.FleetCluster) (findings []report.Finding) {
+	type place struct{ uid, namespace, target string }
+	first := map[place]string{}
+	for i, m := range members {
+		if clusters[i].UID == "" {
+			continue
+		}
+		namespace, _, _ := f.Access.Resolve(cmp.Or(f.Plan.Spec.Management, m.context))
+		at := place{clusters[i].UID, namespace, f.Waves[m.wave].Target.Info.Digest()}
+		if first[at] = cmp.Or(first[at], m.name); first[at] != m.name {
+			findings = append(findings, report.Finding{
+				Result: report.Warn, Type: "same-cluster", Cluster: m.name, Message: "leads to the same cluster and namespace as " + first[at],
+				Next: "check where its kubeconfig points",
+			})
+		}
 	}
-	index, count, hasIndex := strings.Cut(text, "/")
-	if !hasIndex {
-		index, count = "", text
-	}
-	i, indexErr := strconv.Atoi(cmp.Or(index, jobIndex))
-	n, countErr := strconv.Atoi(count)
-	if indexErr != nil || countErr != nil || i < 0 || i >= n || n > maxShards {
-		return nil, fmt.Errorf("--shard %q is no shard; write I/N with I from 0 to N-1, or N alone where JOB_COMPLETION_INDEX is set", text)
-	}
-	return &report.Shard{Index: i, Count: n}, nil
+	return findings
 }
 
-// inShard deals the plan's clusters out in turn, so that each wave is spread evenly.
-func inShard(position int, shard *report.Shard) bool {
-	return shard == nil || position%shard.Count == shard.Index
+func (f *Fleet) remember(rollout *report.Rollout) {
+	if f.seen == nil {
+		f.seen = map[string]int{}
+	}
+	for i, w := range rollout.Waves {
+		for _, name := range w.Clusters {
+			f.seen[name] = i
+		}
+	}
+}
+
+// departures finds clusters that a selector has lost, so that none leaves a rollout in silence.
+func (f *Fleet) departures(now *report.Rollout) (findings []report.Finding) {
+	gone := maps.Clone(f.seen)
+	for _, w := range now.Waves {
+		for _, name := range w.Clusters {
+			delete(gone, name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(gone)) {
+		findings = append(findings, report.Finding{
+			Result: report.Warn, Type: "departed", Cluster: name, Message: fmt.Sprintf("was in wave %d, and no wave selects it now", gone[name]+1),
+			Next: "check its registration and labels, unless it was retired",
+		})
+	}
+	return findings
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/releaseproof/releaseproof/internal/audit"
 	"github.com/releaseproof/releaseproof/internal/manifest"
@@ -13,6 +14,9 @@ import (
 
 // Shards collects the reports of one checkpoint's shards.
 type Shards struct {
+	// Config is the digest of a config file that each shard must have been made under, or "".
+	Config string
+
 	first   *report.Report
 	byIndex map[int]*report.Report
 }
@@ -44,6 +48,9 @@ func (s *Shards) add(r *report.Report) error {
 	if r.Rollout == nil || r.Rollout.Shard == nil || r.Rollout.Shard.Index < 0 || r.Rollout.Shard.Index >= r.Rollout.Shard.Count || r.Rollout.Shard.Count > maxShards {
 		return errors.New("is no shard's report; pass what fleet --shard I/N -o json wrote")
 	}
+	if s.Config != "" && !slices.Contains(digestsAs(r, "config"), s.Config) {
+		return errors.New("was not made under this config file; run each shard with the same --config")
+	}
 	if s.first == nil {
 		s.first, s.byIndex = r, map[int]*report.Report{}
 	}
@@ -58,6 +65,7 @@ func (s *Shards) add(r *report.Report) error {
 		{a.CompletedWaves == b.CompletedWaves, "a different checkpoint"},
 		{a.Shard.Count == b.Shard.Count, "a different number of shards"},
 		{sameScope(s.first.Inputs, r.Inputs) && s.first.Inputs.Strict == r.Inputs.Strict, "different checks"},
+		{slices.Equal(digestsAs(s.first, shapingRoles...), digestsAs(r, shapingRoles...)), "different allow files, config files or renders"},
 		{slices.Equal(s.first.Inputs.TrustedKeys, r.Inputs.TrustedKeys) && slices.Equal(s.first.Inputs.TrustedIdentities, r.Inputs.TrustedIdentities) &&
 			(s.first.ResultOf(report.CheckApproval) == report.NotRun) == (r.ResultOf(report.CheckApproval) == report.NotRun), "different trust settings"},
 	} {
@@ -72,6 +80,22 @@ func (s *Shards) add(r *report.Report) error {
 	return nil
 }
 
+// shapingRoles are the inputs that can turn a failure into a pass.
+var shapingRoles = []string{"allow", "config", "rendered", "trusted-root"}
+
+func digestsAs(r *report.Report, roles ...string) (digests []string) {
+	for _, f := range r.Inputs.Files {
+		if slices.Contains(roles, f.Role) {
+			digests = append(digests, f.Digest)
+		}
+	}
+	slices.Sort(digests)
+	return digests
+}
+
+// maxSpread is how far apart the shards of one run may be observed without a warning.
+const maxSpread = time.Hour
+
 // Merge writes the whole fleet's report. A cluster that no report covers is blocked.
 func (s *Shards) Merge(into *report.Report) {
 	rollout, in := *s.first.Rollout, s.first.Inputs
@@ -79,10 +103,14 @@ func (s *Shards) Merge(into *report.Report) {
 	rollout.Shard, into.Rollout, into.Cluster = nil, &rollout, s.first.Cluster
 	in.Source, in.Strict, in.Files = report.SourceMerge, in.Strict || into.Inputs.Strict, into.Inputs.Files
 	var parts []audit.Part
+	var newest time.Time
 	for _, index := range slices.Sorted(maps.Keys(s.byIndex)) {
 		shard := s.byIndex[index]
 		if shard.Inputs.ObservedAt.Before(in.ObservedAt) {
 			in.ObservedAt = shard.Inputs.ObservedAt
+		}
+		if shard.Inputs.ObservedAt.After(newest) {
+			newest = shard.Inputs.ObservedAt
 		}
 		shard.Limits = slices.DeleteFunc(shard.Limits, func(limit string) bool { return limit == oneShardLimit })
 		// A verdict counts even where no check in the file bears it out.
@@ -93,6 +121,12 @@ func (s *Shards) Merge(into *report.Report) {
 	}
 	into.Inputs = in
 	into.Include(audit.Combine(parts))
+	if spread := newest.Sub(in.ObservedAt); spread > maxSpread {
+		into.Record(CheckRollout, "", report.Finding{
+			Result: report.Warn, Type: "stale-shard", Message: "the shards were observed " + spread.Round(time.Minute).String() + " apart",
+			Next: "check that no report is left over from an earlier run",
+		})
+	}
 
 	absent := func(cluster string, index int) {
 		into.Record(CheckRollout, "", report.Finding{

@@ -151,6 +151,10 @@ func (p *Plan) validate() error {
 // anchorPaths makes local releases relative to the plan's folder.
 func (p *Plan) anchorPaths(dir string) {
 	anchor := func(release string) string {
+		if ref, err := oci.ParseReference(release); err == nil && ref.Layout != "" && !filepath.IsAbs(ref.Layout) {
+			ref.Layout = filepath.Join(dir, ref.Layout)
+			return ref.String()
+		}
 		if release == "" || oci.IsReference(release) || filepath.IsAbs(release) {
 			return release
 		}

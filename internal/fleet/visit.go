@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"sync"
 
@@ -14,12 +13,6 @@ import (
 	"github.com/releaseproof/releaseproof/internal/delivery"
 	"github.com/releaseproof/releaseproof/internal/drift"
 	"github.com/releaseproof/releaseproof/pkg/report"
-)
-
-// The types of the rollout check's findings.
-const (
-	typeEarly  = "moved-early"
-	typeBehind = "behind"
 )
 
 // visit is the audit of one cluster at one checkpoint.
@@ -74,89 +67,6 @@ func (v *visit) run(ctx context.Context, completed int, releaseChecks *report.Re
 	}
 	c.Result = whole.Verdict()
 	return c, audit.Part{Cluster: v.name, Report: part}
-}
-
-// place audits the cluster against the release that it should run, and finds which one it does.
-func (v *visit) place(ctx context.Context, c *report.FleetCluster) (*report.Report, error) {
-	w := v.Waves[v.wave]
-	expected, other, otherPosition := w.Baseline, w.Target, report.AtTarget
-	if c.Expected == report.AtTarget {
-		expected, other, otherPosition = w.Target, w.Baseline, report.AtBaseline
-	}
-	if !expected.Authentic() || other != nil && !other.Authentic() {
-		return &report.Report{Limits: []string{"The clusters of a wave whose release is not verified were not read."}}, nil
-	}
-	skipped := w.Options.Skip
-	part, err := v.audit(ctx, expected, other, skipped)
-	if err != nil {
-		return nil, err
-	}
-	if v.management == nil && slices.Contains(skipped, report.CheckDrift) || v.management != nil && slices.Contains(skipped, report.CheckDelivery) {
-		part.Limit("The skipped checks are those that tell which release a cluster runs, so no cluster is placed.")
-		return part, nil
-	}
-	switch v.content(part, false) {
-	case report.Pass:
-		c.At = c.Expected
-		return part, nil
-	case report.Blocked:
-		return part, nil
-	}
-	if c.At = report.AtNeither; other != nil {
-		against, err := v.audit(ctx, other, expected, append([]string{report.CheckInventory, report.CheckPods, report.CheckHealth}, skipped...))
-		if err != nil {
-			return nil, err
-		}
-		// While a change is on its way, the management cluster is ahead. What runs decides.
-		here, there := v.content(part, true), v.content(against, true)
-		switch whole := v.content(against, false); {
-		case whole == report.Pass, here == report.Fail && there == report.Pass:
-			c.At = otherPosition
-		case here == report.Pass && there == report.Fail:
-			c.At = c.Expected
-		case whole == report.Blocked, here == report.Blocked:
-			c.At = report.AtUnknown
-		}
-	}
-	if f, misplaced := misplacement(*c); misplaced {
-		part.Record(CheckRollout, f.Message, f)
-	}
-	return part, nil
-}
-
-func misplacement(c report.FleetCluster) (report.Finding, bool) {
-	f := report.Finding{
-		Result: report.Fail, Type: typeBehind, Severity: report.Critical, Cluster: c.Name, Want: string(c.Expected), Got: string(c.At),
-	}
-	switch {
-	case c.At == c.Expected || c.At == report.AtUnknown:
-		return f, false
-	case c.Expected == report.AtBaseline:
-		f.Type, f.Message, f.Next = typeEarly, "has left its baseline before its wave", "stop the rollout, and find what changed this cluster"
-	case c.At == report.AtBaseline:
-		f.Message, f.Next = "is still at its baseline", "deliver the wave, or give it time with --wait"
-	default:
-		f.Message, f.Next = "runs neither its baseline nor its target", "restore the target where it differs, or give a rollout time with --wait"
-	}
-	return f, true
-}
-
-// content says whether the content is the release's: Pass, Fail, or Blocked where that is not known.
-// Health and a controller's progress have no say in it.
-func (v *visit) content(part *report.Report, ownClusterOnly bool) report.Result {
-	result := report.Pass
-	for _, f := range part.Findings {
-		decides := f.Check == report.CheckDrift || f.Check == report.CheckDelivery && slices.Contains([]string{
-			report.TypeChanged, report.TypeAdded, report.TypeRemoved, report.TypeMissing, report.TypeUnread, delivery.TypeRevision,
-		}, f.Type)
-		if decides && !f.Result.Holds() && (!ownClusterOnly || f.Cluster == v.name) {
-			result = report.Worst(result, f.Result)
-		}
-	}
-	if v.view == nil {
-		return report.Worst(result, report.Blocked)
-	}
-	return result
 }
 
 func (v *visit) audit(ctx context.Context, side, rival *Side, skip []string) (*report.Report, error) {

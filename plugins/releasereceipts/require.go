@@ -35,8 +35,7 @@ have been made under that same file.`,
 		if !valid || age <= 0 {
 			return fmt.Errorf("--max-age %q is no age; write one such as 24h or 7d", *maxAge)
 		}
-		settings, err := o.Settings(o.Environment)
-		if err != nil {
+		if _, err := o.Settings(o.Environment); err != nil {
 			return err
 		}
 		client, err := o.registry.Client(ctx)
@@ -48,10 +47,7 @@ have been made under that same file.`,
 			return err
 		}
 		r := o.NewReport()
-		gate := &approval.Requirement{Digest: wanted.Digest(), Environment: o.Environment, MaxAge: age, Now: time.Now()}
-		if settings != nil {
-			gate.Config = settings.FileDigest
-		}
+		gate := &approval.Requirement{Digest: wanted.Digest(), Environment: o.Environment, MaxAge: age, Now: time.Now(), Config: o.ConfigDigest()}
 		read, err := o.read(ctx, args[0], gate.Visit)
 		if err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,6 +21,11 @@ import (
 
 // defaultStepTime is how long --follow waits for each wave.
 const defaultStepTime = 30 * time.Minute
+
+var errPlanNamesEnvironments = errors.New("the plan names each wave's environment; drop --environment")
+
+// oneClusterFlags would be ignored, or would send every context of a plan to one server.
+var oneClusterFlags = []string{"context", "kube-context", "cluster", "server"}
 
 type fleetOptions struct {
 	*options
@@ -94,6 +100,9 @@ func (o *fleetOptions) prepare(ctx context.Context, path string) (err error) {
 	if err := o.begin(ctx); err != nil {
 		return err
 	}
+	if at := slices.IndexFunc(oneClusterFlags, o.cmd.Flags().Changed); at >= 0 {
+		return fmt.Errorf("the plan names the clusters; drop --%s, and use --management or --map", oneClusterFlags[at])
+	}
 	if f.Shard, err = fleet.ParseShard(o.shard, os.Getenv("JOB_COMPLETION_INDEX")); err != nil {
 		return err
 	}
@@ -107,7 +116,7 @@ func (o *fleetOptions) prepare(ctx context.Context, path string) (err error) {
 	case o.follow && (atCheckpoint || f.Shard != nil):
 		return errors.New("--follow takes every cluster through every wave; drop --completed-waves and --shard")
 	case o.Environment != "":
-		return errors.New("the plan names each wave's environment; drop --environment")
+		return errPlanNamesEnvironments
 	case f.Parallel < 1 || f.ClusterTimeout <= 0:
 		return errors.New("--parallel and --cluster-timeout must be above 0")
 	case o.follow && f.Plan.IsProof():

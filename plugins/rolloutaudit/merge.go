@@ -23,7 +23,10 @@ different plans are refused. A file may hold several reports, and "-" is standar
 		if err := s.Begin(cmd.Context()); err != nil {
 			return err
 		}
-		var shards fleet.Shards
+		if s.Environment != "" {
+			return errPlanNamesEnvironments
+		}
+		shards := fleet.Shards{Config: s.ConfigDigest()}
 		for _, path := range paths {
 			read := manifest.ReadFile
 			if path == "-" {
