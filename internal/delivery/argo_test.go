@@ -51,7 +51,10 @@ func TestArgoState(t *testing.T) {
 		{name: "never reconciled", live: app(`{status: null}`), want: []string{"blocked not-reconciled Application/web"}},
 		{name: "missing", live: app("null"), want: []string{"fail missing Application/web", "fail missing Application/web"}},
 		{name: "out of sync", live: app(`{status: {sync: {status: OutOfSync}}}`), want: ofApp("fail in-progress")},
-		{name: "running", live: app(`{status: {operationState: {phase: Running}, history: [{revision: "$A"}]}}`), want: ofApp("fail in-progress")},
+		{
+			name: "running", live: app(`{status: {operationState: {phase: Running}, history: [{revision: "$A"}]}}`),
+			want: ofApp("fail in-progress"),
+		},
 		{
 			name: "failed", want: ofApp("fail failed"), says: "hook failed",
 			live: app(`{status: {operationState: {phase: Failed, message: "hook failed, password=hunter2"}, history: [{revision: "$A"}]}}`),
@@ -99,7 +102,10 @@ func TestArgoRevision(t *testing.T) {
 			name: "synced from an earlier version tag", release: following("1.2.0"), want: ofApp("fail revision"),
 			live: app(`{status: {sync: {revision: "$B"}, operationState: {syncResult: {source: {targetRevision: 1.1.0}}}}}`),
 		},
-		{name: "synced from another path", live: app(`{status: {operationState: {syncResult: {source: {path: old}}}}}`), want: ofApp("warn revision")},
+		{
+			name: "synced from another path", live: app(`{status: {operationState: {syncResult: {source: {path: old}}}}}`),
+			want: ofApp("warn revision"),
+		},
 		{name: "branch", release: following("main"), want: ofApp("warn unpinned")},
 		{name: "latest at the approved digest", release: following("latest"), renders: webRender, tags: map[string]string{"web:latest": "$A"}},
 		{
@@ -111,7 +117,10 @@ func TestArgoRevision(t *testing.T) {
 			tags: map[string]string{"web:latest": "$B"}, want: []string{"warn tag-moved Application/web", "fail revision Application/web"},
 		},
 		{name: "registry does not answer", release: following("latest"), renders: webRender, says: "names now is not known"},
-		{name: "two sources", release: twoSources, live: app(`{status: {operationState: {syncResult: {revisions: [1.2.0, "$A"]}}}}`), want: ofApp()},
+		{
+			name: "two sources", release: twoSources, live: app(`{status: {operationState: {syncResult: {revisions: [1.2.0, "$A"]}}}}`),
+			want: ofApp(),
+		},
 		{name: "one of two sources", release: twoSources, want: ofApp("fail revision")},
 	})
 }
@@ -134,14 +143,32 @@ func TestArgoContent(t *testing.T) {
 		{name: "render of no object", renders: map[string]string{"wbe": settings}, want: []string{appNotCompared, "blocked unknown-render /"}},
 		{name: "Synced, and edited", renders: webRender, live: edited, want: []string{drifted}, says: "whatever its controller reports"},
 		{name: "drift skipped", renders: webRender, live: edited, skip: []string{"drift"}},
-		{name: "ignored by pointer", release: ignoring(`{kind: ConfigMap, jsonPointers: [/data]}`), renders: webRender, live: edited, want: []string{drifted, ignored}},
-		{name: "ignored by jq", release: ignoring(`{kind: "*", jqPathExpressions: [.data.color]}`), renders: webRender, live: edited, want: []string{drifted, ignored}},
-		{name: "another field ignored", release: ignoring(`{jsonPointers: [/data/size]}`), renders: webRender, live: edited, want: []string{drifted}},
-		{name: "another kind ignored", release: ignoring(`{kind: Secret, jsonPointers: [/data]}`), renders: webRender, live: edited, want: []string{drifted}},
-		{name: "listed, and missing", live: edits{"ConfigMap/settings": "null"}, want: []string{appNotCompared, "fail missing ConfigMap/settings"}},
+		{
+			name: "ignored by pointer", release: ignoring(`{kind: ConfigMap, jsonPointers: [/data]}`), renders: webRender, live: edited,
+			want: []string{drifted, ignored},
+		},
+		{
+			name: "ignored by jq", release: ignoring(`{kind: "*", jqPathExpressions: [.data.color]}`), renders: webRender, live: edited,
+			want: []string{drifted, ignored},
+		},
+		{
+			name: "another field ignored", release: ignoring(`{jsonPointers: [/data/size]}`), renders: webRender, live: edited,
+			want: []string{drifted},
+		},
+		{
+			name: "another kind ignored", release: ignoring(`{kind: Secret, jsonPointers: [/data]}`), renders: webRender, live: edited,
+			want: []string{drifted},
+		},
+		{
+			name: "listed, and missing", live: edits{"ConfigMap/settings": "null"},
+			want: []string{appNotCompared, "fail missing ConfigMap/settings"},
+		},
 		{name: "listed, and unreadable", denied: []string{"ConfigMap"}, skip: []string{"inventory"}, want: ofApp("blocked unread")},
 		{name: "stray in a shared namespace", live: edits{"ConfigMap/stray": inShop}, want: ofApp()},
-		{name: "stray in its own namespace", release: createsNamespace, live: edits{"ConfigMap/stray": inShop}, want: []string{appNotCompared, stray}},
+		{
+			name: "stray in its own namespace", release: createsNamespace, live: edits{"ConfigMap/stray": inShop},
+			want: []string{appNotCompared, stray},
+		},
 		{name: "delivery skipped", release: createsNamespace, live: edits{"ConfigMap/stray": inShop}, skip: []string{"delivery"}},
 		{name: "hook", release: createsNamespace, live: hook, want: ofApp()},
 		{name: "hook that the render lacks", release: createsNamespace, live: hook, renders: webRender, want: []string{stray}},
@@ -226,10 +253,11 @@ func TestArgoWaves(t *testing.T) {
 			live: histories(first("01T14:00"), first("01T10:00")).
 				and(edits{"Application/crds": `metadata: {creationTimestamp: "2026-01-01T13:59:00Z"}`}),
 		},
+		{name: "history had a lower limit", live: histories(first("01T10:00"), sync(7, "$A", "01T10:01")), want: []string{lost + "web"}},
 		{name: "no times", want: []string{lost + "crds", lost + "web"}},
 		{
 			name: "history has rolled over", release: app(`{spec: {revisionHistoryLimit: 1}}`),
-			live: histories(first("01T10:00"), sync(7, "$A", "01T10:01")), want: []string{lost + "web"},
+			live: histories(first("01T10:00"), sync(1, "$A", "01T10:01")), want: []string{lost + "web"},
 		},
 	})
 }

@@ -49,9 +49,9 @@ func arrivalOf(p pair) (a arrival, known bool) {
 	if a.start.IsZero() {
 		a.start = a.end
 	}
-	// Argo CD drops entries only from a full history.
+	// A history that is full, or was under a lower limit, has dropped its first entries.
 	full := int64(len(history)) >= p.got.IntOr(defaultHistoryLimit, "spec", "revisionHistoryLimit")
-	dropped := full && first == 0 && entry.Int("id") > 0
+	dropped := first == 0 && (entry.Int("id") > 1 || full && entry.Int("id") > 0)
 	return a, !dropped && !a.end.IsZero()
 }
 
@@ -102,7 +102,7 @@ func (c *Check) checkWaves(apps []pair) {
 			arrivals = append(arrivals, a)
 		} else if lastSync(p.got) != nil {
 			f := c.say(report.Blocked, typeLostHistory, p.want, "does not show when this revision first synced, so the wave order is not known")
-			f.Next = "raise spec.revisionHistoryLimit, or keep a receipt from the time of the rollout"
+			f.Next = "go by a receipt from the time of the rollout, and raise spec.revisionHistoryLimit for the next"
 		}
 	}
 	for _, later := range arrivals {

@@ -19,9 +19,8 @@ const (
 	TypeFailed = "failed"
 	// TypeRevision marks another revision or chart version than the approved one.
 	TypeRevision = "revision"
-	// TypeNotCompared marks delivered content that nothing approved describes.
-	TypeNotCompared = "not-compared"
 
+	typeNotCompared   = "not-compared"
 	typeInProgress    = "in-progress"
 	typeNotReconciled = "not-reconciled"
 	typeLostHistory   = "lost-history"
@@ -35,6 +34,11 @@ const (
 	typeUnpinned      = "unpinned"
 	typeIgnoredDrift  = "ignored-drift"
 )
+
+// IsNotCompared reports whether a finding is about delivered content that nothing approved describes.
+func IsNotCompared(f report.Finding) bool {
+	return f.Check == report.CheckDelivery && f.Type == typeNotCompared
+}
 
 // finding redacts its message, since controllers quote values in theirs.
 func finding(result report.Result, findingType string, o report.Object, format string, args ...any) report.Finding {

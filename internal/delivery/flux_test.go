@@ -55,7 +55,10 @@ func TestFluxKustomization(t *testing.T) {
 		},
 		{name: "nothing fetched", live: origin(`{status: {artifact: null}}`), want: also("blocked not-reconciled OCIRepository/origin")},
 		{name: "another digest fetched", live: origin(`{status: {artifact: {revision: "$B", digest: "$A"}}}`), want: also(wrongSource)},
-		{name: "attempted, and not applied", live: kustomize(`{status: {lastAppliedRevision: "$B", lastAttemptedRevision: "$A"}}`), want: also(wrongApplied)},
+		{
+			name: "attempted, and not applied", live: kustomize(`{status: {lastAppliedRevision: "$B", lastAttemptedRevision: "$A"}}`),
+			want: also(wrongApplied),
+		},
 		{name: "an earlier generation", live: kustomize(`{metadata: {generation: 2}}`), want: also("fail in-progress Kustomization/web")},
 		{
 			name: "not ready", live: kustomize(`{status: {conditions: [{type: Ready, status: "False", message: dry run failed}]}}`),
@@ -67,7 +70,10 @@ func TestFluxKustomization(t *testing.T) {
 		},
 		{name: "suspended", release: kustomize(`{spec: {suspend: true}}`), want: also("warn paused Kustomization/web")},
 		{name: "no source", release: origin("null"), live: origin("null"), want: also("fail failed Kustomization/web")},
-		{name: "a pin that only the cluster holds", release: origin("null"), live: origin(ociRepository), want: also("warn unpinned Kustomization/web")},
+		{
+			name: "a pin that only the cluster holds", release: origin("null"), live: origin(ociRepository),
+			want: also("warn unpinned Kustomization/web"),
+		},
 		{name: "version tag", release: tagged("1.2.0"), live: fluxAt("1.2.0@$A"), want: also()},
 		{name: "another version tag", release: tagged("1.2.0"), live: fluxAt("1.1.0@$B"), want: also(wrongSource)},
 		{name: "latest", release: tagged("latest"), live: fluxAt("latest@$B"), want: also("warn unpinned Kustomization/web")},

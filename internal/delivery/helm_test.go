@@ -55,7 +55,10 @@ func TestHelmRelease(t *testing.T) {
 		{name: "another version", live: stored(`{chart: {metadata: {version: 1.2.0-rc.1}}}`), want: []string{otherChart}},
 		{name: "build metadata", live: stored(`{chart: {metadata: {version: v1.2.0+abc}}}`)},
 		{name: "version range", release: told(`{chart: {spec: {version: 1.x}}}`), want: []string{"warn unpinned Release/web"}},
-		{name: "chart from Git", release: told(`{chart: {spec: {sourceRef: {kind: GitRepository}}}}`), want: []string{"warn unpinned Release/web"}},
+		{
+			name: "chart from Git", release: told(`{chart: {spec: {sourceRef: {kind: GitRepository}}}}`),
+			want: []string{"warn unpinned Release/web"},
+		},
 		{name: "named after its target namespace", release: told(`{targetNamespace: shop}`), want: []string{"fail missing Release/shop-web"}},
 		{name: "edited", live: edits{"ConfigMap/settings": editedSettings}, want: []string{drifted}},
 		{name: "edited along with its record", live: forged},
@@ -90,8 +93,14 @@ func TestHelmValues(t *testing.T) {
 		{name: "values from a Secret differ", release: inSecret, live: stored(`{config: {motto: other}}`), want: []string{changedValue}},
 		{name: "values from elsewhere", release: from("Secret", ""), live: stored(`{config: {motto: hunter2}}`), want: []string{unreadChart}},
 		{name: "values from elsewhere, and a render", release: from("Secret", ""), live: stored(`{config: {motto: hunter2}}`), renders: webRender},
-		{name: "they do not excuse an inline one", release: from("Secret", ""), live: stored(`{config: {replicas: 1}}`), want: []string{changedValue}},
-		{name: "a target path may", release: from("Secret", ", targetPath: replicas"), live: stored(`{config: {replicas: 1}}`), want: []string{unreadChart}},
+		{
+			name: "they do not excuse an inline one", release: from("Secret", ""), live: stored(`{config: {replicas: 1}}`),
+			want: []string{changedValue},
+		},
+		{
+			name: "a target path may", release: from("Secret", ", targetPath: replicas"), live: stored(`{config: {replicas: 1}}`),
+			want: []string{unreadChart},
+		},
 	})
 }
 

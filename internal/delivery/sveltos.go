@@ -67,6 +67,10 @@ func (c *Check) followProfile(p pair, registered []Registration) bool {
 		c.chartRender(chart)
 	}
 	c.checkSyncMode(p)
+	for _, ref := range resourceRefs(p.want) {
+		s := sourceAt(ref.Str("remoteURL", "url"))
+		c.checkTag(p.want, s, c.approvedRevision(s, c.render(p.want)))
+	}
 	var selector metav1.LabelSelector
 	_ = p.want.Map("spec", "clusterSelector").Into(&selector)
 	selected, err := Select(registered, &selector)

@@ -51,7 +51,10 @@ func TestSveltosStatus(t *testing.T) {
 		{name: "summary known by its owner", live: summary(`{metadata: {labels: null, ownerReferences: [{kind: ClusterProfile, name: shop}]}}`)},
 		{name: "summaries denied", denied: []string{"ClusterSummary"}, skip: []string{"inventory"}, want: ofProfile("blocked unread")},
 		{name: "registrations denied", denied: []string{"SveltosCluster"}, want: ofProfile("blocked unread")},
-		{name: "conflict", live: summary(`{status: {helmReleaseSummaries: [{releaseName: web, status: Conflict}]}}`), want: ofSummary("fail failed")},
+		{
+			name: "conflict", live: summary(`{status: {helmReleaseSummaries: [{releaseName: web, status: Conflict}]}}`),
+			want: ofSummary("fail failed"),
+		},
 		{
 			name: "provisioned for another spec", want: ofSummary("fail revision"), says: "spec.clusterProfileSpec.clusterSelector",
 			live: summary(`{spec: {clusterProfileSpec: {clusterSelector: {matchLabels: {env: old}}}}}`),
@@ -70,7 +73,10 @@ func TestSveltosStatus(t *testing.T) {
 			name: "one of two profiles waits for a cluster", release: edits{"ClusterProfile/later": `{spec: {clusterSelector: {}}}`},
 			want: []string{"warn no-clusters ClusterProfile/later"},
 		},
-		{name: "cluster not ready", live: registration(`{status: {ready: false}}`), want: []string{"blocked not-reconciled SveltosCluster/pilot"}},
+		{
+			name: "cluster not ready", live: registration(`{status: {ready: false}}`),
+			want: []string{"blocked not-reconciled SveltosCluster/pilot"},
+		},
 		{name: "cluster paused", live: registration(`{spec: {paused: true}}`), want: []string{"warn paused SveltosCluster/pilot"}},
 		{name: "profile paused", live: profile(`{status: {reconciliationSuspended: true}}`), want: ofProfile("warn paused")},
 		variation{name: "dry run", want: ofProfile("fail paused")}.withSpec(`{syncMode: DryRun}`),
@@ -100,7 +106,10 @@ func TestSveltosContent(t *testing.T) {
 	  [{clusterProfileName: shop, Features: [{resources: [{kind: ConfigMap, namespace: shop, name: gone}]}]}]}}`}
 	const notCompared = "warn not-compared ClusterProfile/shop"
 	sveltosScene.run(t, []variation{
-		{name: "provisioned, with old values", remote: stored(`{config: {replicas: 1}}`), want: []string{changedValue}, says: `"cluster":"pilot"`},
+		{
+			name: "provisioned, with old values", remote: stored(`{config: {replicas: 1}}`),
+			want: []string{changedValue}, says: `"cluster":"pilot"`,
+		},
 		{name: "provisioned, and edited", remote: edited, want: []string{drifted}},
 		{name: "drift skipped", remote: edited, skip: []string{"drift"}},
 		{name: "delivery skipped", remote: edited, skip: []string{"delivery"}},
@@ -118,16 +127,33 @@ func TestSveltosContent(t *testing.T) {
 			remote: stored(`{config: {replicas: 4}}`),
 		}.withSpec(chart(inline + `valuesFrom: [{kind: ConfigMap, name: extra}]`)),
 		{name: "render of the chart", renders: webRender, remote: stored(`{manifest: ""}`).and(edited), want: []string{drifted}},
-		{name: "render of the profile", renders: map[string]string{"shop": settings}, remote: stored(`{manifest: ""}`).and(edited), want: []string{drifted}},
+		{
+			name: "render of the profile", renders: map[string]string{"shop": settings}, remote: stored(`{manifest: ""}`).and(edited),
+			want: []string{drifted},
+		},
 		{
 			name: "renders of both", renders: map[string]string{"web": settings, "shop": `{kind: ClusterRole, metadata: {name: viewer}}`},
 			remote: edited, want: []string{drifted, "fail missing ClusterRole/viewer"},
 		},
 		variation{name: "policy", release: policy, remote: edited, want: []string{drifted}}.withSpec(policyRefs("")),
-		variation{name: "local policy", release: policy, want: []string{"fail missing ConfigMap/settings"}}.withSpec(policyRefs(", deploymentType: Local")),
+		variation{
+			name: "local policy", release: policy,
+			want: []string{"fail missing ConfigMap/settings"},
+		}.withSpec(policyRefs(", deploymentType: Local")),
+		variation{
+			name: "remote policy whose tag has moved", renders: map[string]string{"shop": `{kind: ClusterRole, metadata: {name: viewer}}`},
+			remote: edits{"ClusterRole/viewer": "{}"}, tags: map[string]string{"shop:v1": "$B"},
+			want: []string{"warn tag-moved ClusterProfile/shop"},
+		}.withSpec(policyRefs(`, remoteURL: {url: "oci://registry.example/shop:v1"}`)),
 		variation{name: "templated policy", release: template, remote: edited, want: []string{notCompared}}.withSpec(policyRefs("")),
-		variation{name: "policy from elsewhere", live: configuration, want: []string{notCompared, "fail missing ConfigMap/gone"}}.withSpec(policyRefs("")),
-		variation{name: "a render does not cover the management cluster too", renders: map[string]string{"shop": settings}, want: []string{notCompared}}.
+		variation{
+			name: "policy from elsewhere", live: configuration,
+			want: []string{notCompared, "fail missing ConfigMap/gone"},
+		}.withSpec(policyRefs("")),
+		variation{
+			name: "a render does not cover the management cluster too", renders: map[string]string{"shop": settings},
+			want: []string{notCompared},
+		}.
 			withSpec(`{policyRefs: [{kind: ConfigMap, name: policy, deploymentType: Local}]}`),
 	})
 }
@@ -164,5 +190,18 @@ func TestSveltosSetup(t *testing.T) {
 		{name: "no gateway Secret", live: gateway("null"), want: noLogin, says: "does not exist"},
 		{name: "empty gateway Secret", live: gateway(`{data: null}`), want: noLogin, says: "holds no login"},
 		{name: "opaque gateway Secret", live: gateway(`{type: Opaque}`), want: noLogin, says: "of a type"},
+	})
+}
+
+func TestSveltosPromotion(t *testing.T) {
+	const notCompared = "warn not-compared ClusterPromotion/waves"
+	made := profile(`{metadata: {labels: {config.projectsveltos.io/promotionname: waves}}, spec: ` + profileSpec + `}`)
+	s := scene{release: `{kind: ClusterPromotion, metadata: {name: waves}}`, live: sveltosScene.live, remote: sveltosScene.remote}
+	s.run(t, []variation{
+		{name: "no profile", want: []string{notCompared, "blocked not-reconciled ClusterPromotion/waves"}},
+		{
+			name: "its profile is followed", live: made, remote: edits{"ConfigMap/settings": editedSettings},
+			want: []string{notCompared, drifted},
+		},
 	})
 }

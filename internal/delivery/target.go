@@ -121,7 +121,7 @@ func (d Delivered) Uncompared(isCompared func(manifest.ID) bool) []report.Findin
 			findings = append(findings, finding(report.Fail, report.TypeUnexpected, ref, "is delivered by %s, and is not in its render", d.From))
 		}
 	case d.Helm == nil && (len(rest) > 0 || len(d.Listed) == 0):
-		f := finding(report.Warn, TypeNotCompared, d.From, "the content that it delivers was not compared, so an edit there would go unseen")
+		f := finding(report.Warn, typeNotCompared, d.From, "the content that it delivers was not compared, so an edit there would go unseen")
 		f.Next = "supply its trusted render with --rendered NAME=RELEASE, where NAME is this object's name"
 		findings = append(findings, f)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/releaseproof/releaseproof/internal/audit"
 	"github.com/releaseproof/releaseproof/internal/cli"
 	"github.com/releaseproof/releaseproof/internal/cluster"
+	"github.com/releaseproof/releaseproof/internal/delivery"
 	"github.com/releaseproof/releaseproof/internal/release"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
@@ -149,7 +150,7 @@ func summarize(r *report.Report) {
 	}
 	acceptable := slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Result == verdict && f.Allow != "" })
 	switch {
-	case verdict == report.Pass && r.Inputs.Narrowed():
+	case verdict == report.Pass && (r.Inputs.Narrowed() || slices.ContainsFunc(r.Findings, delivery.IsNotCompared)):
 		r.Summary = "the cluster runs the release, as far as it was checked"
 	case verdict == report.Pass:
 		r.Summary = "the cluster runs the release"
