@@ -11,7 +11,6 @@ import (
 	"github.com/releaseproof/releaseproof/internal/drift"
 	"github.com/releaseproof/releaseproof/internal/manifest"
 	"github.com/releaseproof/releaseproof/internal/release"
-	"github.com/releaseproof/releaseproof/internal/triage"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
@@ -77,7 +76,7 @@ func (k *Ranking) Add(ctx context.Context, view *cluster.View, r *release.Releas
 func (k *Ranking) Conclude(ctx context.Context, into *report.Report) error {
 	// Of two releases that both match, the larger one accounts for more of the cluster.
 	slices.SortStableFunc(k.candidates, func(a, b *candidate) int {
-		return cmp.Or(cmp.Compare(a.Differences, b.Differences), cmp.Compare(a.Unchecked, b.Unchecked), cmp.Compare(len(b.differs), len(a.differs)))
+		return cmp.Or(a.Differences-b.Differences, a.Unchecked-b.Unchecked, len(b.differs)-len(a.differs))
 	})
 	for _, c := range k.candidates {
 		into.Candidates = append(into.Candidates, c.Candidate)
@@ -87,14 +86,14 @@ func (k *Ranking) Conclude(ctx context.Context, into *report.Report) error {
 	into.Include(best.release.Checks)
 	into.Include(best.drift)
 	into.Limit("Only the releases' own objects were compared: what else runs there was not looked for.")
-	into.Next = "audit it in full: " + triage.Command("kubectl", "rollout-audit", best.Reference, "--namespace="+best.options.Namespace)
 	switch other := k.complement(best); {
 	case best.Differences > 0 && other != nil:
 		into.Summary = fmt.Sprintf("a half-finished upgrade: each object matches either %s or %s", best.name(), other.name())
 		into.Record(CheckCandidates, into.Summary, halves(best, other)...)
 		into.Next = "finish the upgrade or roll it back"
 	case best.Differences > 0:
-		into.Summary = fmt.Sprintf("no candidate matches; the closest is %s, with %s", best.name(), report.Count(best.Differences, "difference"))
+		into.Summary = fmt.Sprintf("no candidate matches; the closest is %s, with %s",
+			best.name(), report.Count(best.Differences, "difference"))
 	case best.Unchecked > 0:
 		into.Summary = best.name() + " matches, as far as the cluster could be read"
 	default:
@@ -130,7 +129,9 @@ func halves(best, other *candidate) []report.Finding {
 		for _, f := range side[0].drift.Findings {
 			if f.Result == report.Fail && !seen[f.Object] && !side[1].differs[delivery.IDOf(f.Object)] {
 				seen[f.Object] = true
-				findings = append(findings, report.Finding{Result: report.Fail, Type: "half-finished", Object: f.Object, Message: "is as in " + side[1].name()})
+				findings = append(findings, report.Finding{
+					Result: report.Fail, Type: "half-finished", Object: f.Object, Message: "is as in " + side[1].name(),
+				})
 			}
 		}
 	}
@@ -150,7 +151,8 @@ func (k *Ranking) warnOfLeftovers(best *candidate, into *report.Report) {
 			if _, held := best.differs[id]; !held && !differs && live != nil && !seen[id] {
 				seen[id] = true
 				into.Record(CheckCandidates, "objects of another version are there too", report.Finding{
-					Result: report.Warn, Type: "half-finished", Object: drift.Ref(live), Message: "is not in " + best.name() + ", and is as in " + other.name(),
+					Result: report.Warn, Type: "half-finished", Object: drift.Ref(live),
+					Message: "is not in " + best.name() + ", and is as in " + other.name(),
 				})
 			}
 		}
@@ -174,7 +176,8 @@ func warnOfPods(ctx context.Context, best *candidate, into *report.Report) error
 		return err
 	}
 	if behind := countObjects(pods.Findings, report.Fail); behind > 0 {
-		message := fmt.Sprintf("%s below the workloads still %s: a half-finished rollout, or an edit", report.Count(behind, "object"), verb(behind, "differs", "differ"))
+		message := fmt.Sprintf("%s below the workloads still %s: a half-finished rollout, or an edit",
+			report.Count(behind, "object"), verb(behind, "differs", "differ"))
 		into.Record(CheckCandidates, message, report.Finding{Result: report.Warn, Type: "half-finished", Message: message})
 		into.Summary = "the cluster's objects are those of " + best.name() + ", and its pods are not all there yet"
 	}

@@ -118,6 +118,7 @@ func visit(ctx context.Context, view *cluster.View, content *manifest.Set, arriv
 		return nil, err
 	}
 	s.recordDelivery()
+	hideCopies(s.report, view, s.approved)
 	advisor := triage.Advisor{Context: view.Context, Namespace: options.Namespace, Release: options.Release}
 	for i := range s.report.Findings {
 		f := &s.report.Findings[i]

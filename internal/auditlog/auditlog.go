@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -23,7 +24,6 @@ const MaxLineBytes = 16 << 20
 
 // event is the part of an audit.k8s.io Event that says who wrote what.
 type event struct {
-	AuditID    string `json:"auditID"`
 	Stage      string `json:"stage"`
 	RequestURI string `json:"requestURI"`
 	Verb       string `json:"verb"`
@@ -107,9 +107,14 @@ func (x *Index) scan(ctx context.Context, lines *bufio.Reader, s *Summary) error
 	for ctx.Err() == nil {
 		line, err := lines.ReadSlice('\n')
 		if errors.Is(err, bufio.ErrBufferFull) {
-			return fmt.Errorf("a line is past the limit of %d MiB", MaxLineBytes>>20)
-		}
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+			if line[0] != '{' {
+				return fmt.Errorf("a line is past the limit of %d MiB", MaxLineBytes>>20)
+			}
+			// A logged answer to a list can be this long, and must not cost the rest of the log.
+			for s.Unreadable++; errors.Is(err, bufio.ErrBufferFull) && ctx.Err() == nil; {
+				_, err = lines.ReadSlice('\n')
+			}
+		} else if line = bytes.TrimSpace(line); len(line) > 0 {
 			x.take(line, s)
 		}
 		if errors.Is(err, io.EOF) {
@@ -123,9 +128,9 @@ func (x *Index) scan(ctx context.Context, lines *bufio.Reader, s *Summary) error
 
 // take decodes only the lines that may be writes to a kind of interest. Most of a log is reads.
 func (x *Index) take(line []byte, s *Summary) {
-	verb := valueOf(line, `"verb"`)
+	hasVerb := hasValue(line, `"verb"`, func([]byte) bool { return true })
 	at, err := time.Parse(time.RFC3339Nano, string(lastValueOf(line, `"requestReceivedTimestamp"`)))
-	if verb == nil || line[0] != '{' || line[len(line)-1] != '}' {
+	if !hasVerb || line[0] != '{' || line[len(line)-1] != '}' {
 		s.Unreadable++
 		return
 	}
@@ -135,14 +140,10 @@ func (x *Index) take(line []byte, s *Summary) {
 	if at.After(s.Last) {
 		s.Last = at
 	}
-	switch string(verb) {
-	case "get", "list", "watch":
+	if !hasValue(line, `"verb"`, isWrite) || !hasValue(line, `"resource"`, func(name []byte) bool { return x.resources[string(name)] }) {
 		return
 	}
 	var e event
-	if !x.mayConcern(line) {
-		return
-	}
 	if json.Unmarshal(line, &e) != nil {
 		s.Unreadable++
 		return
@@ -150,11 +151,23 @@ func (x *Index) take(line []byte, s *Summary) {
 	x.note(&e)
 }
 
-// valueOf returns the string after a key's first use. In a JSON string, the key's quotes would be
-// escaped, so a user's text cannot pose as one.
-func valueOf(line []byte, key string) []byte {
-	_, rest, _ := bytes.Cut(line, []byte(key))
-	return leadingString(rest)
+func isWrite(verb []byte) bool {
+	return slices.Contains([]string{"create", "update", "patch", "delete", "deletecollection"}, string(verb))
+}
+
+// hasValue asks about the string after each use of a key, since a writer can put the same word in
+// its groups or in its request.
+func hasValue(line []byte, key string, wanted func([]byte) bool) bool {
+	for {
+		_, rest, found := bytes.Cut(line, []byte(key))
+		if !found {
+			return false
+		}
+		if value := leadingString(rest); value != nil && wanted(value) {
+			return true
+		}
+		line = rest
+	}
 }
 
 func lastValueOf(line []byte, key string) []byte {

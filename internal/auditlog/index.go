@@ -1,7 +1,6 @@
 package auditlog
 
 import (
-	"bytes"
 	"cmp"
 	"net/url"
 	"reflect"
@@ -53,29 +52,30 @@ func NewIndex(view *cluster.View, findings []report.Finding) *Index {
 	return x
 }
 
-func (x *Index) mayConcern(line []byte) bool {
-	_, ref, _ := bytes.Cut(line, []byte(`"objectRef"`))
-	return x.resources[string(valueOf(ref, `"resource"`))]
-}
-
 // writingSubresources change what an audit compares.
-var writingSubresources = []string{"", "scale", "ephemeralcontainers", "resize", "finalize"}
+var writingSubresources = []string{"", "scale", "ephemeralcontainers", "resize", "finalize", "eviction"}
 
 func (x *Index) note(e *event) {
 	uri, _ := url.Parse(e.RequestURI)
 	if e.Stage != "ResponseComplete" || e.ResponseStatus.Code/100 != 2 || uri != nil && uri.Query().Get("dryRun") != "" ||
-		!slices.Contains(writingSubresources, e.ObjectRef.Subresource) {
-		return
-	}
-	var body any
-	_ = json.Unmarshal(e.RequestObject, &body)
-	if manifest.AsObject(body).Kind() == "DeleteOptions" && len(manifest.AsObject(body).List("dryRun")) > 0 {
+		!isWrite([]byte(e.Verb)) || !slices.Contains(writingSubresources, e.ObjectRef.Subresource) {
 		return
 	}
 	s := e.ObjectRef.subject
 	s.Name = cmp.Or(s.Name, e.ResponseObject.Metadata.Name)
 	if s.Resource == "namespaces" {
 		s.Namespace = ""
+	}
+	if len(x.findings[s]) == 0 {
+		return
+	}
+	var body any
+	_ = json.Unmarshal(e.RequestObject, &body)
+	// A deletion and an eviction ask for a dry run in their bodies.
+	request := manifest.AsObject(body)
+	if strings.HasPrefix(e.Verb, "delete") && len(request.List("dryRun")) > 0 ||
+		e.ObjectRef.Subresource == "eviction" && len(request.List("deleteOptions", "dryRun")) > 0 {
+		return
 	}
 	for _, f := range x.findings[s] {
 		w := report.Write{
@@ -85,6 +85,8 @@ func (x *Index) note(e *event) {
 		switch ofNamespace := s.Resource == "namespaces" && f.Object.Kind != "Namespace"; {
 		case ofNamespace && e.Verb == "delete":
 			w.Verb = "delete of the namespace"
+		case e.ObjectRef.Subresource == "eviction":
+			w.Verb = "eviction"
 		case ofNamespace, s.Name == "" && e.Verb != "deletecollection":
 			continue
 		}

@@ -41,8 +41,7 @@ func Freeze(view *cluster.View, releases []delivery.Render) *File {
 	for _, r := range releases {
 		f.ComparedWith = append(f.ComparedWith, r.Info.Digest())
 	}
-	s := newSealer(releases)
-	f.Recording = mapObjects(f.Recording, s.object)
+	f.Recording = mapObjects(f.Recording, newSealer(f.Recording, releases).object)
 	return f
 }
 
@@ -69,7 +68,8 @@ func (f *File) Encode(name string) ([]byte, error) {
 		return nil, err
 	}
 	if text.Len() > manifest.MaxFileBytes {
-		return nil, fmt.Errorf("the capture is past the limit of %d MiB; narrow it with --only-namespace or --exclude-kinds", manifest.MaxFileBytes>>20)
+		return nil, fmt.Errorf("the capture is past the limit of %d MiB; narrow it with --only-namespace or --exclude-kinds",
+			manifest.MaxFileBytes>>20)
 	}
 	if !strings.EqualFold(filepath.Ext(name), ".gz") {
 		return text.Bytes(), nil
@@ -128,7 +128,8 @@ func Read(path string) (*Evidence, error) {
 		return readDump(path, []manifest.File{{Name: path, Data: data}}, digest)
 	}
 	if head.APIVersion != report.APIVersion {
-		return nil, fmt.Errorf("%s has apiVersion %s, and this version reads %s; upgrade releaseproof", path, head.APIVersion, report.APIVersion)
+		return nil, fmt.Errorf("%s has apiVersion %s, and this version reads %s; upgrade releaseproof",
+			path, head.APIVersion, report.APIVersion)
 	}
 	var f File
 	// Kubernetes' decoder keeps whole numbers whole.

@@ -28,16 +28,21 @@ func readDump(name string, files []manifest.File, digest string) (*Evidence, err
 			if err := set.Add(file.Name, value); err != nil {
 				return nil, err
 			}
-			if kind := manifest.AsObject(value.Data).Kind(); len(set.Others) > 0 && set.Others[0].Kind() == kind && len(files) == 1 {
-				return nil, fmt.Errorf("%s is of kind %s; pass a capture as it was written, or the output of kubectl get -o yaml", name, kind)
+			kind := manifest.AsObject(value.Data).Kind()
+			if len(set.Others) > 0 && set.Others[0].Kind() == kind && len(files) == 1 {
+				return nil, fmt.Errorf("%s is of kind %s; pass a capture as it was written, or the output of kubectl get -o yaml",
+					name, kind)
 			}
-			isList := strings.HasSuffix(manifest.AsObject(value.Data).Kind(), "List")
+			isList := strings.HasSuffix(kind, "List")
 			for _, doc := range set.Objects {
 				if doc.UID() == "" && doc.Get("metadata", "creationTimestamp") == nil && doc.Get("metadata", "resourceVersion") == nil {
-					return nil, fmt.Errorf("%s: %s was never in a cluster; pass the output of kubectl get -o yaml, and not manifests", doc.Where(), doc.ID())
+					return nil, fmt.Errorf("%s: %s was never in a cluster; pass the output of kubectl get -o yaml, and not manifests",
+						doc.Where(), doc.ID())
 				}
-				if first, twice := seen[doc.ID()]; twice && first.Str("metadata", "resourceVersion") != doc.Str("metadata", "resourceVersion") {
-					return nil, fmt.Errorf("%s: %s is also at %s, from another moment; keep one of the dumps", doc.Where(), doc.ID(), first.Where())
+				first, twice := seen[doc.ID()]
+				if twice && first.Str("metadata", "resourceVersion") != doc.Str("metadata", "resourceVersion") {
+					return nil, fmt.Errorf("%s: %s is also at %s, from another moment; keep one of the dumps",
+						doc.Where(), doc.ID(), first.Where())
 				}
 				seen[doc.ID()], namespaces[doc.Namespace()] = doc, true
 				k := kinds[doc.GVK()]

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
 	"github.com/releaseproof/releaseproof/internal/delivery"
-	"github.com/releaseproof/releaseproof/internal/drift"
 	"github.com/releaseproof/releaseproof/internal/manifest"
 	"github.com/releaseproof/releaseproof/internal/redact"
 )
@@ -67,10 +68,16 @@ func (o opener) text(text string) any {
 		}
 		return uncompared(text)
 	}
-	if inner := drift.Embedded(text); inner != nil && json.Valid([]byte(text)) {
+	var inner any
+	head, body, _ := strings.Cut(text, "\n")
+	if strings.HasPrefix(head, comment+redact.SealPrefix+"other") && utiljson.Unmarshal([]byte(body), &inner) == nil {
 		encoded, _ := json.Marshal(o.value(inner))
-		return string(encoded)
+		return o.other(head) + "\n" + string(encoded)
 	}
+	return o.other(text)
+}
+
+func (o opener) other(text string) string {
 	if o.othersDiffer {
 		return text
 	}

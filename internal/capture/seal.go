@@ -1,7 +1,6 @@
 package capture
 
 import (
-	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -9,6 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/releaseproof/releaseproof/internal/audit"
+	"github.com/releaseproof/releaseproof/internal/cluster"
 	"github.com/releaseproof/releaseproof/internal/delivery"
 	"github.com/releaseproof/releaseproof/internal/drift"
 	"github.com/releaseproof/releaseproof/internal/helm"
@@ -21,9 +24,18 @@ import (
 const (
 	matchedMarker = redact.SealPrefix + "release %d, value %d)"
 	otherMarker   = redact.SealPrefix + "other value %d)"
-	// partMarker stands for a secret part of a longer text.
-	partMarker = redact.SealPrefix + "other part)"
+	// partMarker stands for a secret part of a longer text, and has the number of the whole.
+	partMarker = redact.SealPrefix + "part of other value %d)"
+	// comment starts the marker above an embedded document, which stands for its layout and comments.
+	comment = "# "
 )
+
+// trackingAnnotations name the delivery that a Secret claims to be a part of. Without them, a capture
+// would pass a Secret that the live audit fails.
+var trackingAnnotations = []string{
+	"meta.helm.sh/release-name", "meta.helm.sh/release-namespace", "argocd.argoproj.io/tracking-id",
+	"projectsveltos.io/owner-name", "projectsveltos.io/reference-name", drift.OriginAnnotation,
+}
 
 // leaf is a scalar under its name, which keeps a match from saying more than "as in the release".
 type leaf struct {
@@ -35,73 +47,120 @@ type leaf struct {
 // release, keys sorted, and each text before the leaves that are embedded in it.
 func leavesOf(content *manifest.Set) []leaf {
 	var leaves []leaf
-	var walk func(name string, v any)
-	walk = func(name string, v any) {
-		switch v := v.(type) {
-		case nil, bool:
-		case map[string]any:
-			for _, key := range slices.Sorted(maps.Keys(v)) {
-				if label, _ := v["name"].(string); key == "value" && label != "" {
-					walk(label, v[key])
-				} else {
-					walk(key, v[key])
-				}
-			}
-		case []any:
-			for _, item := range v {
-				walk(name, item)
-			}
-		default:
-			leaves = append(leaves, leaf{name, v})
-			walk("", drift.Embedded(v))
-		}
-	}
 	for _, doc := range content.Objects {
-		if walk("", map[string]any(doc.Object)); doc.Is("", "Secret") {
-			data := manifest.Object(drift.SecretData(doc.Object)).StringMap()
+		if leaves = appendLeaves(leaves, "", map[string]any(doc.Object)); doc.Is("", "Secret") {
+			data := drift.SecretData(doc.Object)
 			for _, key := range slices.Sorted(maps.Keys(data)) {
-				decoded, _ := base64.StdEncoding.DecodeString(data[key])
-				leaves = append(leaves, leaf{doc.Name() + "/" + key, base64.StdEncoding.EncodeToString(decoded)})
-				walk("", drift.Embedded(string(decoded)))
+				l, decoded := dataLeaf(doc.Object, key, data[key])
+				leaves = appendLeaves(append(leaves, l), "", drift.Embedded(decoded))
 			}
 		}
 	}
 	return leaves
 }
 
-type sealer struct {
-	matched, others map[leaf]string
+func appendLeaves(leaves []leaf, name string, v any) []leaf {
+	switch v := v.(type) {
+	case nil, bool:
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			leaves = appendLeaves(leaves, nameOf(v, key), v[key])
+		}
+	case []any:
+		for _, item := range v {
+			leaves = appendLeaves(leaves, name, item)
+		}
+	default:
+		leaves = appendLeaves(append(leaves, leaf{name, v}), "", drift.Embedded(v))
+	}
+	return leaves
 }
 
-func newSealer(releases []delivery.Render) *sealer {
-	s := &sealer{map[leaf]string{}, map[leaf]string{}}
+// nameOf names the value of a {name, value} pair by its neighbour.
+func nameOf(fields map[string]any, key string) string {
+	if label, _ := fields["name"].(string); key == "value" && label != "" {
+		return label
+	}
+	return key
+}
+
+// dataLeaf returns a Secret's value as the server stores it, and decoded.
+func dataLeaf(secret manifest.Object, key string, value any) (leaf, string) {
+	text, _ := value.(string)
+	decoded, err := base64.StdEncoding.DecodeString(text)
+	if err == nil {
+		text = base64.StdEncoding.EncodeToString(decoded)
+	}
+	return leaf{secret.Name() + "/" + key, text}, string(decoded)
+}
+
+type sealer struct {
+	matched map[leaf]string
+	others  map[leaf]int
+	// defaults are in the cluster's schemas for all to read. Hidden, they would read as differences.
+	defaults map[leaf]bool
+	known    redact.Known
+}
+
+func newSealer(recording cluster.Recording, releases []delivery.Render) *sealer {
+	s := &sealer{matched: map[leaf]string{}, others: map[leaf]int{}, defaults: map[leaf]bool{}}
+	var objects []manifest.Object
 	for r, release := range releases {
 		for i, l := range leavesOf(release.Content) {
-			s.matched[l] = cmp.Or(s.matched[l], fmt.Sprintf(matchedMarker, r, i))
+			if s.matched[l] == "" {
+				s.matched[l] = fmt.Sprintf(matchedMarker, r, i)
+			}
+		}
+		for _, doc := range release.Content.Objects {
+			objects = append(objects, doc.Object)
 		}
 	}
+	for _, kind := range recording.Kinds {
+		objects = append(objects, kind.Objects...)
+		s.noteDefaults("", kind.Schema)
+	}
+	s.known = audit.KnownSecrets(objects)
 	return s
+}
+
+func (s *sealer) noteDefaults(name string, schema *cluster.Schema) {
+	if schema == nil {
+		return
+	}
+	var value any
+	if len(schema.Default) > 0 && utiljson.Unmarshal(schema.Default, &value) == nil {
+		for _, l := range appendLeaves(nil, name, value) {
+			s.defaults[l] = true
+		}
+	}
+	for key, property := range schema.Properties {
+		s.noteDefaults(key, property)
+	}
+	s.noteDefaults(name, schema.Items)
+	s.noteDefaults(name, schema.Values)
 }
 
 func (s *sealer) object(o manifest.Object) manifest.Object {
 	if !o.Is("", "Secret") {
-		return manifest.AsObject(s.value(map[string]any(o), false))
+		return manifest.AsObject(s.value("", map[string]any(o), false))
 	}
-	sealed := manifest.AsObject(s.value(map[string]any(o.With(nil, "data").With(nil, "stringData").With(nil, "metadata", "annotations")), false))
-	each := func(values map[string]any, prefix string) map[string]any {
-		markers := map[string]any{}
-		for key, value := range values {
-			text, _ := value.(string)
-			markers[key] = s.marker(leaf{prefix + key, text})
+	rest := o.With(nil, "data").With(nil, "stringData").With(nil, "metadata", "annotations")
+	sealed := manifest.AsObject(s.value("", map[string]any(rest), false))
+	data, annotations := drift.SecretData(o), map[string]any{}
+	for key, value := range data {
+		l, _ := dataLeaf(o, key, value)
+		data[key], sealed["data"] = s.marker(l), data
+	}
+	// Any other annotation of a Secret may be a copy or a hash of its data.
+	for key, text := range o.StringMap("metadata", "annotations") {
+		if slices.Contains(trackingAnnotations, key) {
+			annotations[key] = s.value(key, text, false)
+		} else {
+			annotations[key] = s.marker(leaf{key, text})
 		}
-		return markers
 	}
-	if data := drift.SecretData(o); len(data) > 0 {
-		sealed["data"] = each(data, o.Name()+"/")
-	}
-	// Any annotation of a Secret may be a copy or a hash of its data.
-	if annotations := o.Map("metadata", "annotations"); len(annotations) > 0 {
-		sealed = sealed.With(each(annotations, ""), "metadata", "annotations")
+	if len(annotations) > 0 {
+		sealed = sealed.With(annotations, "metadata", "annotations")
 	}
 	if o.Str("type") == helm.SecretType {
 		if release, err := helm.Decode(o); err == nil {
@@ -120,10 +179,7 @@ func (s *sealer) helmRelease(r *helm.Release) helm.Release {
 		case map[string]any:
 			copied := map[string]any{}
 			for key, child := range v {
-				label, _ := v["name"].(string)
-				if key != "value" || label == "" {
-					label = key
-				}
+				label := nameOf(v, key)
 				copied[key] = hide(label, child, secret || redact.Under(label))
 			}
 			return copied
@@ -136,7 +192,7 @@ func (s *sealer) helmRelease(r *helm.Release) helm.Release {
 		case string:
 			return s.marker(leaf{name, v})
 		}
-		return s.value(map[string]any{name: v}, secret).(map[string]any)[name]
+		return s.value(name, v, secret)
 	}
 	sealed.Values, sealed.Objects, sealed.Hooks = manifest.AsObject(hide("", map[string]any(r.Values), false)), nil, nil
 	for _, o := range r.Objects {
@@ -144,32 +200,55 @@ func (s *sealer) helmRelease(r *helm.Release) helm.Release {
 	}
 	for _, hook := range r.Hooks {
 		sealed.Hooks = append(sealed.Hooks, manifest.Object{
-			"apiVersion": hook.APIVersion(), "kind": hook.Kind(), "metadata": map[string]any{"name": hook.Name(), "namespace": hook.Namespace()},
+			"apiVersion": hook.APIVersion(), "kind": hook.Kind(),
+			"metadata": map[string]any{"name": hook.Name(), "namespace": hook.Namespace()},
 		})
 	}
 	return sealed
 }
 
 func (s *sealer) marker(l leaf) string {
-	if marker := cmp.Or(s.matched[l], s.others[l]); marker != "" {
+	if marker := s.matched[l]; marker != "" {
 		return marker
 	}
-	s.others[l] = fmt.Sprintf(otherMarker, len(s.others)+1)
+	return fmt.Sprintf(otherMarker, s.serial(l))
+}
+
+func (s *sealer) serial(l leaf) int {
+	if s.others[l] == 0 {
+		s.others[l] = len(s.others) + 1
+	}
 	return s.others[l]
 }
 
-func (s *sealer) value(v any, secret bool) any {
-	return redact.Replace(v, secret, func(name string, value any, wholly bool) any {
+func (s *sealer) value(field string, v any, secret bool) any {
+	return s.known.Replace(field, v, secret, func(name string, value any, wholly bool) any {
 		text, _ := value.(string)
-		if l := (leaf{name, value}); wholly || s.matched[l] != "" || redact.Text(text) == redact.Hidden {
+		l, shown := leaf{name, value}, s.known.Text(name, redact.Text(text))
+		// A cluster that writes a marker of its own must not have it opened to an approved value.
+		switch planted := strings.Contains(text, redact.SealPrefix); {
+		case s.defaults[l] && s.matched[l] == "" && !planted && shown == text:
+			return value
+		case wholly || planted || s.matched[l] != "" || shown == redact.Hidden:
 			return s.marker(l)
 		}
 		// The rest of an embedded document is evidence, and a difference has its path inside it.
-		if inner := drift.Embedded(text); inner != nil {
-			if encoded, err := json.Marshal(s.value(inner, false)); err == nil {
-				return string(encoded)
+		if inner := drift.Embedded(text); inner != nil && !s.hasKnownKey(inner) {
+			if encoded, err := json.Marshal(s.value("", inner, false)); err == nil {
+				return comment + s.marker(l) + "\n" + string(encoded)
 			}
 		}
-		return strings.ReplaceAll(redact.Text(text), redact.Hidden, partMarker)
+		return strings.ReplaceAll(shown, redact.Hidden, fmt.Sprintf(partMarker, s.serial(l)))
 	})
+}
+
+// hasKnownKey finds a Secret's value in a key, where no marker can stand.
+func (s *sealer) hasKnownKey(v any) bool {
+	for key, child := range manifest.AsObject(v) {
+		if s.known.Text("", key) != key || s.hasKnownKey(child) {
+			return true
+		}
+	}
+	items, _ := v.([]any)
+	return slices.ContainsFunc(items, s.hasKnownKey)
 }

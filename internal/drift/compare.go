@@ -12,6 +12,7 @@ import (
 
 	"github.com/releaseproof/releaseproof/internal/cluster"
 	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/internal/redact"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
@@ -209,6 +210,9 @@ func (w *walk) maps(at Path, want, got, byDefault manifest.Object, f *field, par
 		}
 		before := len(w.found)
 		w.value(at.then(Step{Field: key}), wanted, live, fallback, child, here)
+		for i := before; i < len(w.found) && (redact.IsSecretData(want, key) || redact.IsSecretData(got, key)); i++ {
+			w.found[i].Secret = true
+		}
 		for i := before; i < len(w.found) && !known && w.defaults; i++ {
 			if live == nil && got != nil {
 				w.found[i].Note = Pruned
@@ -274,7 +278,7 @@ func Embedded(v any) any {
 	}
 	documents := make([]any, len(values))
 	for i, value := range values {
-		if _, isList := value.Data.([]any); !isList && manifest.AsObject(value.Data) == nil {
+		if _, isList := value.Data.([]any); !isList && manifest.AsObject(value.Data) == nil || redact.InKeys(value.Data) {
 			return nil
 		}
 		documents[i] = value.Data

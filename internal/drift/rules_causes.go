@@ -158,7 +158,7 @@ func newerServer(_ *subject, d Difference) *verdict {
 }
 
 func noEvidence(s *subject, d Difference) *verdict {
-	if text, _ := d.Got.(string); d.Want != nil && redact.IsUncompared(text) {
+	if text, _ := d.Got.(string); d.Want != nil && redact.IsUncompared(text) && s.View.Source == cluster.Capture {
 		return &verdict{result: report.Blocked, message: "the capture hides this value, and did not compare it with this release"}
 	}
 	return (&verdict{

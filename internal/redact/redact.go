@@ -1,7 +1,7 @@
 // Package redact keeps secret values out of everything that releaseproof prints or stores.
 //
 // A Secret's data is always hidden. Elsewhere a value is hidden by the name that it sits under,
-// such as a password or a token, and by its form, such as a URL with a login.
+// such as a password or a token, by its form, such as a URL with a login, and as a copy of a [Known] value.
 package redact
 
 import (
@@ -25,7 +25,9 @@ var (
 	}
 	secretSuffixes = []string{"password", "passwd", "token", "secret", "secretkey", "privatekey", "accesskey"}
 	// keyQualifiers make a following "key" secret.
-	keyQualifiers = []string{"api", "secret", "private", "access", "license", "encryption", "signing", "master", "client", "tls", "ssh", "app", "auth"}
+	keyQualifiers = []string{
+		"api", "secret", "private", "access", "license", "encryption", "signing", "master", "client", "tls", "ssh", "app", "auth",
+	}
 	// referenceWords end a name that only points at a secret, or configures its use.
 	referenceWords = []string{
 		"name", "names", "namespace", "ref", "refs", "path", "file", "dir", "url", "endpoint", "kind", "type",
@@ -55,7 +57,7 @@ func natureOf(name string) nature {
 	if slices.Contains(secretNames, name) || strings.HasPrefix(name, "checksum/") {
 		return secret
 	}
-	words := word().FindAllString(name, -1)
+	words := word().FindAllString(strings.TrimPrefix(name, "rbac.authorization."), -1)
 	// A bare "key" is as secret as what holds it: secret.key is, and secretKeyRef.key is not.
 	if len(words) == 0 || name == "key" {
 		return plain
@@ -102,9 +104,26 @@ func IsFlag(arg any) bool {
 	return strings.HasPrefix(flag, "-") && !strings.ContainsAny(flag, "= ") && Under(flag)
 }
 
+// IsSecretData reports whether a key holds the data of a Secret, such as one inside another object.
+func IsSecretData(object map[string]any, key string) bool {
+	return (key == "data" || key == "stringData") && object["kind"] == "Secret"
+}
+
+// InKeys reports whether a map's key holds a secret, as in a script that happens to parse as YAML.
+func InKeys(v any) bool {
+	items, _ := v.([]any)
+	fields, _ := v.(map[string]any)
+	for key, child := range fields {
+		if Text(key) != key || InKeys(child) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(items, InKeys)
+}
+
 // Value returns a copy of a JSON value with its secret parts hidden. names lead to the value.
 func Value(v any, names ...string) any {
-	return Replace(v, Under(names...), func(_ string, leaf any, wholly bool) any {
+	return Known{}.Replace("", v, Under(names...), func(_ string, leaf any, wholly bool) any {
 		if text, isText := leaf.(string); isText && !wholly {
 			return Text(text)
 		}
@@ -112,25 +131,34 @@ func Value(v any, names ...string) any {
 	})
 }
 
-// Replace returns a copy of a JSON value in which replace has stood in for each secret leaf.
+// Replace returns a copy of a field's JSON value in which replace has stood in for each secret leaf.
 // replace gets the leaf's own name, and whether all of it is secret or only a part of its text.
-func Replace(v any, hidden bool, replace func(name string, leaf any, wholly bool) any) any {
-	return replacer(replace).walk("", v, hidden)
+func (k Known) Replace(field string, v any, hidden bool, replace func(name string, leaf any, wholly bool) any) any {
+	return replacer{known: k, replace: replace}.walk(field, v, hidden)
 }
 
-type replacer func(name string, leaf any, wholly bool) any
+type replacer struct {
+	known   Known
+	replace func(name string, leaf any, wholly bool) any
+	// inSecret is set below a Secret's data, where no name makes a value public.
+	inSecret bool
+}
 
 func (r replacer) walk(name string, v any, hidden bool) any {
+	hidden = hidden || r.inSecret
 	switch v := v.(type) {
 	case nil, bool:
 		return v
 	case map[string]any:
 		copied := make(map[string]any, len(v))
 		for key, child := range v {
+			below := r
+			below.inSecret = r.inSecret || IsSecretData(v, key)
 			if label, _ := v["name"].(string); key == "value" && label != "" {
-				copied[key] = r.walk(label, child, hidden || Under(label))
+				copied[key] = below.walk(label, child, hidden || Under(label))
 			} else {
-				copied[key] = r.walk(key, child, step(hidden, key))
+				// Flux's history has a digest of the whole Helm release beside that of its values.
+				copied[key] = below.walk(key, child, step(hidden, key) || key == "digest" && v["configDigest"] != nil)
 			}
 		}
 		return copied
@@ -141,13 +169,13 @@ func (r replacer) walk(name string, v any, hidden bool) any {
 		}
 		return copied
 	case string:
-		if v == "" || !hidden && Text(v) == v {
+		if v == "" || !hidden && !strings.Contains(v, SealPrefix) && Text(v) == v && r.known.Text(name, v) == v {
 			return v
 		}
-		return r(name, v, hidden)
+		return r.replace(name, v, hidden)
 	}
 	if hidden {
-		return r(name, v, true)
+		return r.replace(name, v, true)
 	}
 	return v
 }

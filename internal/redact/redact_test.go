@@ -1,6 +1,8 @@
 package redact_test
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -66,6 +68,8 @@ func TestValueHidesByTheNamesThatLeadToIt(t *testing.T) {
 		{"containers token-refresher image", `"example/refresher:2"`, ""},
 		{"imagePullSecrets", `[{"name":"registry"}]`, ""},
 		{"labels pod-template-hash", `"5d4f"`, ""},
+		{"labels rbac.authorization.k8s.io/aggregate-to-admin", `"true"`, ""},
+		{"history", `{"configDigest":"x","digest":"y"}`, `{"configDigest":"(hidden)","digest":"(hidden)"}`},
 		{"automountServiceAccountToken", `true`, ""},
 	} {
 		var value any
@@ -105,5 +109,46 @@ func BenchmarkTextOnOneLongLine(b *testing.B) {
 				redact.Text(text)
 			}
 		})
+	}
+}
+
+func TestTextHidesABlockAndNoMore(t *testing.T) {
+	for text, want := range map[string]string{
+		"a:\n  credentials:\n    b:\n      c: x\n\n    d: x\n  port: 80": "a:\n  credentials:(hidden)\n  port: 80",
+		"passwords:\r\n- x\r\n# old\r\n- y\r\nport: 80":                  "passwords:(hidden)\r\nport: 80",
+		"- password: x\n  user: me\n- b: 1":                              "- password: (hidden)\n  user: me\n- b: 1",
+		"{\n  \"tokens\": [\n    \"x\"\n  ]\n}":                          "{\n  \"tokens\": (hidden)\n  ]\n}",
+		"data:\n  a: x\nkind: Secret":                                    "data:(hidden)\nkind: Secret",
+		"data:\n  a: x\nkind: SecretStore":                               "data:\n  a: x\nkind: SecretStore",
+		"password:\nport: 80":                                            "password:\nport: 80",
+	} {
+		if got := redact.Text(text); got != want {
+			t.Errorf("%q became %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestKnownHidesCopiesOfWhatCouldBeSecret(t *testing.T) {
+	var known redact.Known
+	for key, value := range map[string]string{
+		"a": "s3cret/value\n", "b": "value-and-more", "c": "postgres", "d": "1234", "db-host": "db.example",
+	} {
+		known.Add(key, value)
+	}
+	for text, want := range map[string]string{
+		"tried s3cret/value twice": "tried (hidden) twice",
+		"s3cret/value-and-more.":   "(hidden).",
+		"?q=s3cret%2Fvalue":        "?q=(hidden)",
+		"postgres db.example:1234": "postgres db.example:1234",
+
+		base64.StdEncoding.EncodeToString([]byte("value-and-more")): "(hidden)",
+		fmt.Sprintf("%x", sha256.Sum256([]byte("value-and-more"))):  "(hidden)",
+	} {
+		if got := known.Text("note", text); got != want {
+			t.Errorf("%q became %q, want %q", text, got, want)
+		}
+	}
+	if got := known.Text("image", "value-and-more:1"); got != "value-and-more:1" {
+		t.Errorf("a Secret hid an image: %s", got)
 	}
 }

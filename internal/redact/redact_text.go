@@ -12,6 +12,8 @@ type patterns struct {
 	logins []*regexp.Regexp
 	// assigned and argument match the value at the start of a text.
 	assigned, argument *regexp.Regexp
+	// secretKind finds an embedded Secret, whose data is secret under any name.
+	secretKind *regexp.Regexp
 }
 
 var compiled = sync.OnceValue(func() patterns {
@@ -22,8 +24,9 @@ var compiled = sync.OnceValue(func() patterns {
 			regexp.MustCompile(`(https?://)[^/\s:@]+(@)`),
 			regexp.MustCompile(`(\w:)[^\s:]+(@(?:tcp|unix)\()`),
 		},
-		assigned: regexp.MustCompile(`^(?:` + quoted + `|[|>][-+\d]*(?:(?:\r?\n)+[ \t]+.*)+|[^\r\n]+)`),
-		argument: regexp.MustCompile(`^(?:` + quoted + `|[^\s-]\S*)`),
+		assigned:   regexp.MustCompile(`^(?:` + quoted + `|[|>][-+\d]*(?:(?:\r?\n)+[ \t]+.*)+|[^\r\n]+)`),
+		secretKind: regexp.MustCompile(`\bkind[\\"']*: *[\\"']*Secret\b`),
+		argument:   regexp.MustCompile(`^(?:` + quoted + `|[^\s-]\S*)`),
 	}
 })
 
@@ -36,7 +39,7 @@ func Text(s string) string {
 	if !strings.ContainsAny(s, ":= ") {
 		return s
 	}
-	if strings.Contains(s, "@") {
+	if s = withoutMarkers(s); strings.Contains(s, "@") {
 		for _, login := range compiled().logins {
 			s = login.ReplaceAllString(s, "${1}"+Hidden+"${2}")
 		}
@@ -49,12 +52,18 @@ func hideAfterNames(s string) string {
 	written := 0
 	// In embedded YAML, "name: DB_PASSWORD" makes the "value" after it secret.
 	namedSecret := false
+	holdsSecret := strings.Contains(s, "Secret") && compiled().secretKind.MatchString(s)
+	line, indent := 0, indentOf(s)
 	for at := 0; at < len(s); {
 		name := leadingName(s[at:])
 		if name == "" {
-			at++
+			if at++; s[at-1] == '\n' {
+				line, indent = at, indentOf(s[at:])
+			}
 			continue
 		}
+		// One more column is for a quote.
+		startsLine := at-line <= indent+1
 		inPath := at > 0 && s[at-1] == '/'
 		at += len(name)
 		gap, value := valueAfter(name, s[at:], inPath)
@@ -62,18 +71,46 @@ func hideAfterNames(s string) string {
 			continue
 		}
 		at += gap
-		hidden := name == "Bearer" || name == "value" && namedSecret || Under(name)
+		hidden := name == "Bearer" || name == "value" && namedSecret || name == "data" && holdsSecret || Under(name)
 		namedSecret = name == "name" && Under(leadingName(strings.TrimLeft(s[at:], `\"'`)))
 		if !hidden {
 			continue
 		}
-		if found := value.FindString(s[at:]); !isHarmless(found) {
+		found := value.FindString(s[at:])
+		if startsLine {
+			found += nested(s[at+len(found):], indent, found == "")
+		}
+		if !isHarmless(found) {
 			out.WriteString(s[written:at] + Hidden)
 			at += len(found)
 			written = at
 		}
 	}
 	return out.String() + s[written:]
+}
+
+// indentOf counts a list item's dash as indentation, since the item's keys line up after it.
+func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " \t-")) }
+
+// nested returns the lines that belong to the key whose line has just ended: those that are indented
+// further, and the items of a list, which YAML lets start in the key's own column.
+func nested(rest string, indent int, mayBeList bool) string {
+	if !strings.HasPrefix(rest, "\n") && !strings.HasPrefix(rest, "\r\n") {
+		return ""
+	}
+	at, end := 0, 0
+	for line := range strings.Lines(rest) {
+		text := strings.TrimLeft(line, " \t")
+		column := len(line) - len(text)
+		if strings.TrimSpace(text) != "" && text[0] != '#' {
+			if column < indent || column == indent && (!mayBeList || !strings.HasPrefix(text, "- ")) {
+				break
+			}
+			end = at + len(strings.TrimRight(line, "\r\n"))
+		}
+		at += len(line)
+	}
+	return rest[:end]
 }
 
 func leadingName(s string) string {
@@ -96,7 +133,8 @@ func valueAfter(name, rest string, inPath bool) (gap int, value *regexp.Regexp) 
 	}
 	gap = len(rest) - len(strings.TrimLeft(separator[1:], " \t"))
 	// An image's tag and a host's port follow a bare colon too: example/token:1.2, token-service:8080.
-	if gap == 1 && rest[0] == ':' && (inPath || !endsInSecretWord(name)) {
+	endsLine := gap < len(rest) && (rest[gap] == '\n' || rest[gap] == '\r')
+	if gap == 1 && rest[0] == ':' && !endsLine && (inPath || !endsInSecretWord(name)) {
 		return 0, nil
 	}
 	return gap, compiled().assigned

@@ -5,14 +5,22 @@ import "strings"
 // next gives a long command at the end of the next step lines of its own, so that it can be pasted.
 func (w textWriter) next(text string) {
 	const lead = "Next: "
-	for _, program := range []string{"kubectl ", "cub "} {
-		if words, arguments, found := strings.Cut(text, ": "+program); found && length(lead+text) > width {
-			w.hang(lead, len(lead), words+":")
-			w.command(strings.Repeat(" ", len(lead)), program+arguments)
-			return
-		}
+	if step := splitCommand(text); step.Value != "" && length(lead+text) > width {
+		w.hang(lead, len(lead), step.Label)
+		w.command(strings.Repeat(" ", len(lead)), step.Value)
+		return
 	}
 	w.hang(lead, len(lead), text)
+}
+
+// splitCommand parts a next step into its words and the command at its end, if it has one.
+func splitCommand(text string) Fact {
+	for _, program := range []string{"kubectl ", "cub "} {
+		if words, arguments, found := strings.Cut(text, ": "+program); found {
+			return Fact{words + ":", program + arguments}
+		}
+	}
+	return Fact{Label: text}
 }
 
 // command wraps a shell command so that it can still be pasted.

@@ -17,11 +17,13 @@ var prose = strings.NewReplacer(
 // code makes a span that its content cannot close. Text with a tag in it is escaped as prose, for
 // the sake of ticket systems that read HTML before Markdown.
 func code(text string) string {
-	if text == "" || strings.ContainsAny(text, "`<|") || strings.Contains(text, "](") {
+	if text == "" || strings.ContainsAny(text, "`<") || strings.Contains(text, "](") {
 		return prose(text)
 	}
 	return "`" + text + "`"
 }
+
+func cell(text string) string { return prose(cut(text, maxMarkdownValue)) }
 
 func writeMarkdown(out *bytes.Buffer, p Page) {
 	fmt.Fprintf(out, "## %s\n\n", prose(Join(": ", strings.ToUpper(string(p.Verdict)), p.Title)))
@@ -71,7 +73,7 @@ func writeMarkdownTables(out *bytes.Buffer, tables []Table) {
 		}
 		fmt.Fprintf(out, "| %s |\n|%s\n", strings.Join(mapped(header, prose), " | "), strings.Repeat("---|", len(header)))
 		for _, row := range t.Rows {
-			fmt.Fprintf(out, "| %s |\n", strings.Join(mapped(row, prose), " | "))
+			fmt.Fprintf(out, "| %s |\n", strings.Join(mapped(row, cell), " | "))
 		}
 	}
 }

@@ -37,6 +37,8 @@ type Table struct {
 	Rows   [][]string
 	// Extra marks a table that the text format leaves out.
 	Extra bool
+	// isWaves marks the table of a fleet, which HTML shows as a matrix.
+	isWaves bool
 }
 
 // Group is one finding, on one or many objects.
@@ -86,7 +88,8 @@ func (p Page) cleaned() Page {
 	p.Groups = mapped(p.Groups, func(g Group) Group {
 		return Group{
 			cleanAs(g.Result), cleanAs(g.Severity), Clean(g.Check), Clean(g.Type), mapped(g.Subjects, Clean),
-			Clean(g.Path), Clean(g.Message), Clean(g.Want), Clean(g.Got), mapped(g.Evidence, Fact.cleaned), mapped(g.Steps, Fact.cleaned),
+			Clean(g.Path), Clean(g.Message), Clean(g.Want), Clean(g.Got),
+			mapped(g.Evidence, Fact.cleaned), mapped(g.Steps, Fact.cleaned),
 		}
 	})
 	empty := func(t Table) bool { return len(t.Rows) == 0 }
@@ -100,7 +103,7 @@ func (f Fact) cleaned() Fact { return Fact{Clean(f.Label), Clean(f.Value)} }
 
 func (t Table) cleaned() Table {
 	row := func(cells []string) []string { return mapped(cells, Clean) }
-	return Table{Clean(t.Title), row(t.Header), mapped(t.Rows, row), t.Extra}
+	return Table{Clean(t.Title), row(t.Header), mapped(t.Rows, row), t.Extra, t.isWaves}
 }
 
 func mapped[T any](items []T, change func(T) T) []T {
@@ -135,14 +138,23 @@ func (g Group) subjectLine(most int) string {
 	return strings.Join(g.Subjects[:most], ", ") + " and " + strconv.Itoa(len(g.Subjects)-most) + " more"
 }
 
+// typePutBack marks a change that is over, so that what the cluster got is not what it has now.
+const typePutBack = "put-back"
+
+func (g Group) sides() [2]Fact {
+	if g.Type == typePutBack {
+		return [2]Fact{{"back to", g.Want}, {"had been", g.Got}}
+	}
+	return [2]Fact{{"want", g.Want}, {"got", g.Got}}
+}
+
 // facts lists all of a group's labelled lines, with values cut to a length.
 func (g Group) facts(most int) []Fact {
 	var facts []Fact
-	if g.Want != "" {
-		facts = append(facts, Fact{"want", cut(g.Want, most)})
-	}
-	if g.Got != "" {
-		facts = append(facts, Fact{"got", cut(g.Got, most)})
+	for _, side := range g.sides() {
+		if side.Value != "" {
+			facts = append(facts, Fact{side.Label, cut(side.Value, most)})
+		}
 	}
 	return slices.Concat(facts, g.Evidence, g.Steps)
 }

@@ -6,11 +6,15 @@ package render
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"unicode/utf16"
 
 	"k8s.io/client-go/util/jsonpath"
 	"sigs.k8s.io/yaml"
@@ -70,9 +74,7 @@ func (p *Printer) Print(w io.Writer, data any, page func() Page) error {
 		err = writeHTML(&out, page().cleaned())
 	case "yaml":
 		var encoded []byte
-		if encoded, err = encodeJSON(data); err == nil {
-			encoded, err = yaml.JSONToYAML(encoded)
-		}
+		encoded, err = encodeYAML(data)
 		out.Write(encoded)
 	case "json":
 		var encoded []byte
@@ -100,19 +102,42 @@ func encodeJSON(data any) ([]byte, error) {
 	if err := encoder.Encode(data); err != nil {
 		return nil, err
 	}
-	hidden := func(r rune) bool { return r > '~' && r <= 0xffff && !isVisible(r) }
+	hidden := func(r rune) bool { return r > '~' && !isVisible(r) }
 	if !bytes.ContainsFunc(out.Bytes(), hidden) {
 		return out.Bytes(), nil
 	}
 	var escaped bytes.Buffer
 	for _, r := range out.String() {
-		if hidden(r) {
-			fmt.Fprintf(&escaped, `\u%04x`, r)
-		} else {
+		if !hidden(r) {
 			escaped.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&escaped, `\u%04x`, unit)
 		}
 	}
 	return escaped.Bytes(), nil
+}
+
+// jsonEscape matches one escape, and a surrogate pair as one.
+var jsonEscape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\(?:ud[89ab]..\\ud...|u....|.)`) })
+
+// encodeYAML keeps JSON's escapes, where the YAML encoder would print bidi and zero-width marks as
+// they are. Each travels as a placeholder, whose control character puts its string in double quotes.
+func encodeYAML(data any) ([]byte, error) {
+	encoded, err := encodeJSON(data)
+	if err != nil {
+		return nil, err
+	}
+	placeholder := rand.Text()
+	encoded, err = yaml.JSONToYAML(jsonEscape().ReplaceAllFunc(encoded, func(escape []byte) []byte {
+		var character string
+		if escape[1] != 'u' || json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &character) != nil {
+			return escape
+		}
+		return fmt.Appendf(nil, `\u0001%s%08X`, placeholder, []rune(character)[0])
+	}))
+	return bytes.ReplaceAll(encoded, []byte(`\x01`+placeholder), []byte(`\U`)), err
 }
 
 func (p *Printer) writeJSONPath(out *bytes.Buffer, data any) error {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+	"sigs.k8s.io/yaml"
 
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
@@ -38,6 +39,8 @@ func reportOf(text func() string) *report.Report {
 	r.Release, r.Cluster = &report.Release{Reference: text(), Tag: text()}, &report.Cluster{Context: text(), Version: text()}
 	r.Clusters = []report.FleetCluster{{Name: text(), Environment: text(), Version: text()}}
 	r.Limit(text())
+	r.Claims, r.Candidates = []report.Claim{{Source: text()}}, []report.Candidate{{Reference: text(), Tag: text()}}
+	r.Changes = []report.Change{{Object: report.Object{Kind: text()}, Path: text(), After: text(), Manager: text(), Message: text()}}
 	object := report.Object{Kind: text(), Namespace: text(), Name: text()}
 	r.Workloads = []report.Workload{{Object: object}}
 	r.Record(text(), text(), report.Finding{
@@ -49,7 +52,9 @@ func reportOf(text func() string) *report.Report {
 }
 
 func TestTextFitsItsWidth(t *testing.T) {
-	text := rapid.OneOf(rapid.StringMatching(`[a-z ./'"\\日\n]{0,20}`), rapid.StringMatching(`[a-z ./日]{60,200}`), rapid.StringMatching(`[a-z日]{90,130}`))
+	text := rapid.OneOf(
+		rapid.StringMatching(`[a-z ./'"\\日\n]{0,20}`), rapid.StringMatching(`[a-z ./日]{60,200}`),
+		rapid.StringMatching(`[a-z日]{90,130}`))
 	rapid.Check(t, func(t *rapid.T) {
 		for line := range strings.SplitSeq(printed(t, "text", reportOf(func() string { return text.Draw(t, "text") })), "\n") {
 			if n := len([]rune(line)) + strings.Count(line, "日"); n > 100 {
@@ -76,7 +81,7 @@ func TestWrappedCommandsStillPaste(t *testing.T) {
 }
 
 var hostile = []string{
-	"\x1b[2J", "\x1b]8;;x\a", "\u009b31m", "a\rb", "a\x00b", "a\nPASS forged", "\u202egnp", "\xff",
+	"\x1b[2J", "\x1b]8;;x\a", "\u009b31m", "a\rb", "a\x00b", "a\nPASS forged", "\u202egnp", "\xff", "\U000e0041", "\ufeff\u2028",
 	"<script>x</script>", `"><img src=x>`, "]]></failure><forged/>", "`[a](https://x.example)", "a | b", "x\n# forged",
 }
 
@@ -88,7 +93,8 @@ func FuzzUsersTextStaysText(f *testing.F) {
 		r := reportOf(func() string { return "a" + text })
 		ordinary := reportOf(func() string { return "a" })
 		for format, structure := range map[string][]string{
-			"text": {"\nPASS", "\u202e"}, "json": {"\u202e"}, "yaml": nil, "jsonpath={.summary}": {"\u202e"},
+			"text": {"\nPASS", "\u202e"}, "json": {"\u202e", "\U000e0041"},
+			"yaml": {"\u202e", "\U000e0041"}, "jsonpath={.summary}": {"\u202e"},
 			"html": {"<", "\u202e"}, "junit": {"<", "\u202e"}, "markdown": {"<", "\n", "\u202e"},
 		} {
 			got, plain := printed(t, format, r), printed(t, format, ordinary)
@@ -108,6 +114,43 @@ func FuzzUsersTextStaysText(f *testing.F) {
 			t.Errorf("the XML (error %v) or the JSON does not parse", err)
 		}
 	})
+}
+
+func TestYAMLKeepsWhatItEscapes(t *testing.T) {
+	piece := rapid.SampledFrom(append([]string{`\u202e`, `\`, `\x01`, " ", "\n", "日", strings.Repeat("long ", 20)}, hostile...))
+	rapid.Check(t, func(t *rapid.T) {
+		want := &report.Report{Summary: strings.ToValidUTF8(strings.Join(rapid.SliceOf(piece).Draw(t, "pieces"), ""), "")}
+		var got report.Report
+		if text := printed(t, "yaml", want); yaml.Unmarshal([]byte(text), &got) != nil || got.Summary != want.Summary {
+			t.Fatalf("%q came back as %q from\n%s", want.Summary, got.Summary, text)
+		}
+	})
+}
+
+func TestTimelinesFoldWhatIsAlike(t *testing.T) {
+	r, at := report.New("rollout-audit", time.Time{}), time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
+	for i := range 301 {
+		pod, image := report.Object{Kind: "Pod", Name: fmt.Sprint("web-", i)}, map[bool]string{false: "app", true: "evil"}[i == 300]
+		r.Changes = append(r.Changes, report.Change{
+			Time: at, Object: pod, Type: "event", Message: fmt.Sprintf("Pulled: %q in %dms", image, i),
+		})
+		r.Record("pods", "pods differ", report.Finding{Result: report.Fail, Object: pod, Path: "spec.image", Manager: image, Time: at})
+	}
+	for _, format := range []string{"markdown", "html"} {
+		if got := printed(t, format, r); strings.Count(got, "and 299 more like it") != 2 || strings.Count(got, "Pulled") != 2 {
+			t.Errorf("want each timeline to fold 300 pods, and keep the odd one:\n%s", got)
+		}
+	}
+}
+
+func TestLongValuesAreWholeOnlyInJSON(t *testing.T) {
+	long := strings.Repeat("x", 50_000)
+	r := &report.Report{Findings: []report.Finding{{Got: long}}, Changes: []report.Change{{Message: long}}}
+	for _, format := range []string{"text", "markdown", "html", "json"} {
+		if whole := strings.Count(printed(t, format, r), "x") >= len(long); whole != (format == "json") {
+			t.Errorf("%s: whole is %t", format, whole)
+		}
+	}
 }
 
 func TestOneEditOnManyObjectsReadsAsOne(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 func ReportPage(r *report.Report) Page {
 	p := Page{
 		Verdict: r.Result, Title: r.Summary, Command: r.Command, Facts: reportFacts(r), Checks: r.Checks,
-		Tables:  []Table{waveTable(r), candidateTable(r), changeTable(r)},
+		Tables:  []Table{waveTable(r), candidateTable(r)},
 		Groups:  groupFindings(r.Findings),
-		Details: []Table{explainedTable(r), digestTable(r), workloadTable(r), timelineTable(r)},
+		Details: []Table{explainedTable(r), digestTable(r), workloadTable(r), timelineTable(r), changeTable(r)},
 		Limits:  r.Limits, Next: r.Next,
 	}
 	if p.Title == "" {
@@ -73,13 +73,23 @@ func reportFacts(r *report.Report) []Fact {
 		add("cluster", Join(", ", c.Context, c.Version, prefixed("uid ", c.UID)))
 	}
 	if r.Rollout != nil {
-		add("plan", fmt.Sprintf("%s, %d of %s completed", r.Rollout.Name, r.Rollout.CompletedWaves, report.Count(len(r.Rollout.Waves), "wave")))
+		add("plan", fmt.Sprintf("%s, %d of %s completed",
+			r.Rollout.Name, r.Rollout.CompletedWaves, report.Count(len(r.Rollout.Waves), "wave")))
 		add("", r.Rollout.PlanDigest)
 	}
 	in := r.Inputs
-	add("observed", Join(", ", Time(in.ObservedAt), string(in.Source)))
+	if in.Source != "dump" {
+		add("observed", Join(", ", Time(in.ObservedAt), string(in.Source)))
+	}
+	for _, f := range in.Files {
+		// These tie a page to the evidence that is attached beside it.
+		if slices.Contains([]string{"capture", "dump", "audit-log"}, f.Role) {
+			add(f.Role, f.Digest)
+		}
+	}
 	add("environment", in.Environment)
-	add("narrowed", Join("; ", prefixed("only ", strings.Join(in.OnlyNamespaces, ", ")), prefixed("without ", strings.Join(in.ExcludedKinds, ", "))))
+	add("narrowed", Join("; ",
+		prefixed("only ", strings.Join(in.OnlyNamespaces, ", ")), prefixed("without ", strings.Join(in.ExcludedKinds, ", "))))
 	if a := r.Approval; a != nil {
 		add("reason", a.Reason)
 		add("expires", Time(a.ExpiresAt))
@@ -145,7 +155,8 @@ func groupFindings(findings []report.Finding) []Group {
 				g.Steps = append(g.Steps, Fact{"--allow", f.Allow})
 			}
 			i, index[key], groups = len(groups), len(groups), append(groups, g)
-		} else if steps := groups[i].Steps; f.Command != "" && !slices.Contains(steps, Fact{"run", f.Command}) && !slices.Contains(steps, firstOnly) {
+		} else if steps := groups[i].Steps; f.Command != "" && !slices.Contains(steps, Fact{"run", f.Command}) &&
+			!slices.Contains(steps, firstOnly) {
 			groups[i].Steps = append(steps, firstOnly)
 		}
 		if subject := subjectOf(f); subject != "" {
@@ -159,19 +170,27 @@ func evidenceOf(f report.Finding) []Fact {
 	var facts []Fact
 	if f.Manager != "" {
 		facts = append(facts, Fact{"by", f.Manager + prefixed(" at ", Time(f.Time))})
+	} else if f.Type == typePutBack {
+		facts = append(facts, Fact{"since", Time(f.Time)})
 	} else if !f.Time.IsZero() {
 		facts = append(facts, Fact{"at", Time(f.Time)})
 	}
 	for _, w := range f.Writes {
-		facts = append(facts, Fact{"audit", Time(w.Time) + " " + describeWrite(w)})
+		facts = append(facts, Fact{"audit", Time(w.Time) + " " + describeWrite(w) + " by " + writerOf(w)})
 	}
 	return facts
 }
 
 func describeWrite(w report.Write) string {
-	what := w.Verb + " of this object"
-	if w.SetsField {
-		what = w.Verb + " with this value in its request"
+	switch {
+	case w.SetsField:
+		return w.Verb + " with this value in its request"
+	case strings.Contains(w.Verb, " "):
+		return w.Verb
 	}
-	return what + " by " + w.User + prefixed(" as ", w.Impersonated) + prefixed(" from ", strings.Join(w.SourceIPs, ", "))
+	return w.Verb + " of this object"
+}
+
+func writerOf(w report.Write) string {
+	return w.User + prefixed(" as ", w.Impersonated) + prefixed(" from ", strings.Join(w.SourceIPs, ", "))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
@@ -43,49 +42,47 @@ func workloadTable(r *report.Report) Table {
 	return t
 }
 
-func timelineTable(r *report.Report) Table {
-	t := Table{Title: "Timeline of changes", Header: []string{"TIME", "OBJECT", "CHANGE", "WHO"}, Extra: true}
-	for _, f := range r.Findings {
-		if f.Result == report.Pass {
-			continue
-		}
-		if !f.Time.IsZero() {
-			t.Rows = append(t.Rows, []string{Time(f.Time), subjectOf(f), Join(" ", f.Type, f.Path), f.Manager})
-		}
-		for _, w := range f.Writes {
-			t.Rows = append(t.Rows, []string{Time(w.Time), subjectOf(f), describeWrite(w), w.User})
-		}
+func waveTable(r *report.Report) Table {
+	t := Table{Title: "Waves", Header: []string{"WAVE", "ENVIRONMENT", "CLUSTER", "EXPECTED", "AT", "RESULT", "VERSION"}, isWaves: true}
+	for _, c := range r.Clusters {
+		t.Rows = append(t.Rows, []string{
+			fmt.Sprint(c.Wave), c.Environment, c.Name, string(c.Expected), string(c.At), Label(c.Result), c.Version,
+		})
 	}
-	slices.SortFunc(t.Rows, slices.Compare)
-	t.Rows = slices.CompactFunc(t.Rows, slices.Equal)
 	return t
 }
 
-func waveTable(r *report.Report) Table {
-	t := Table{Title: "Waves", Header: []string{"WAVE", "ENVIRONMENT", "CLUSTER", "EXPECTED", "AT", "RESULT", "VERSION"}}
-	for _, c := range r.Clusters {
-		t.Rows = append(t.Rows, []string{fmt.Sprint(c.Wave), c.Environment, c.Name, string(c.Expected), string(c.At), Label(c.Result), c.Version})
+// wave is a row of the matrix: its clusters, under the release that each is at.
+type wave struct {
+	Name, Expected string
+	At             [3][]Fact
+}
+
+// waves turns the rows of waveTable into a matrix. Each cluster is labelled with its result.
+func (t Table) waves() []wave {
+	if !t.isWaves {
+		return nil
 	}
-	return t
+	var waves []wave
+	for _, row := range t.Rows {
+		name, cluster, expected, at, result, version := row[0]+" "+row[1], row[2], row[3], row[4], row[5], row[6]
+		i := slices.IndexFunc(waves, func(w wave) bool { return w.Name == name })
+		if i < 0 {
+			i, waves = len(waves), append(waves, wave{Name: name, Expected: expected})
+		}
+		column := slices.Index([]report.Position{report.AtBaseline, report.AtTarget}, report.Position(at))
+		if column < 0 {
+			column, version = 2, Join(", ", at, version)
+		}
+		waves[i].At[column] = append(waves[i].At[column], Fact{result, Join(", ", cluster, version)})
+	}
+	return waves
 }
 
 func candidateTable(r *report.Report) Table {
 	t := Table{Title: "Candidates, closest first", Header: []string{"DIFFERENCES", "UNCHECKED", "TAG", "RELEASE"}}
 	for _, c := range r.Candidates {
 		t.Rows = append(t.Rows, []string{fmt.Sprint(c.Differences), fmt.Sprint(c.Unchecked), cmp.Or(c.Tag, "-"), c.Reference})
-	}
-	return t
-}
-
-func changeTable(r *report.Report) Table {
-	t := Table{Title: "Timeline, in UTC", Header: []string{"TIME", "SEVERITY", "CHANGE"}}
-	for _, c := range r.Changes {
-		what := Join(" ", c.Object.Kind+" "+c.Object.Name+":", c.Path, c.Message)
-		if c.Before != nil || c.After != nil {
-			side := func(value any) string { return cmp.Or(cut(Value(value), maxTextValue), "(absent)") }
-			what += ", from " + side(c.Before) + " to " + side(c.After)
-		}
-		t.Rows = append(t.Rows, []string{c.Time.UTC().Format(time.DateTime), cmp.Or(string(c.Severity), "-"), what + prefixed(", by ", c.Manager)})
 	}
 	return t
 }

@@ -22,7 +22,7 @@ type revision struct {
 	number   int64
 	at       time.Time
 	template manifest.Object
-	// reused says that a rollback took the template up again. Its time is then an estimate.
+	// reused says that a rollback took the template up again. Its time is then the latest possible.
 	reused bool
 }
 
@@ -35,7 +35,8 @@ func (t *Timeline) templates() {
 			history[ref] = append(history[ref], o)
 		}
 	}
-	for _, workload := range slices.SortedFunc(maps.Keys(history), func(a, b report.Object) int { return cmp.Compare(a.String(), b.String()) }) {
+	byName := func(a, b report.Object) int { return cmp.Compare(a.String(), b.String()) }
+	for _, workload := range slices.SortedFunc(maps.Keys(history), byName) {
 		t.steps(workload, revisionsOf(history[workload]))
 	}
 }
@@ -47,7 +48,8 @@ func revisionsOf(records []manifest.Object) []revision {
 		numbers := []int64{o.Int("revision")}
 		if o.Kind() == cluster.ReplicaSets.Kind {
 			template, numbers = o.Map("spec", "template").With(nil, "metadata", "labels", "pod-template-hash"), nil
-			for text := range strings.SplitSeq(o.Annotation("deployment.kubernetes.io/revision-history")+","+o.Annotation("deployment.kubernetes.io/revision"), ",") {
+			const annotation = "deployment.kubernetes.io/revision"
+			for text := range strings.SplitSeq(o.Annotation(annotation+"-history")+","+o.Annotation(annotation), ",") {
 				if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 					numbers = append(numbers, n)
 				}
@@ -60,7 +62,7 @@ func revisionsOf(records []manifest.Object) []revision {
 		}
 		for i, n := range numbers {
 			r := revision{n, created(o), template, i > 0}
-			if r.reused && i == len(numbers)-1 {
+			if r.reused {
 				r.at = lastWrite(o, "").Time("time")
 			}
 			all = append(all, r)
@@ -74,8 +76,14 @@ func revisionsOf(records []manifest.Object) []revision {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b revision) int { return cmp.Or(cmp.Compare(a.number, b.number), a.at.Compare(b.at)) })
+	// A reused template was taken up between its neighbours.
+	for i := len(all) - 2; i >= 0; i-- {
+		if all[i].reused && all[i].at.After(all[i+1].at) {
+			all[i].at = all[i+1].at
+		}
+	}
 	for i := 1; i < len(all); i++ {
-		if all[i].at.Before(all[i-1].at) {
+		if all[i].reused && all[i].at.Before(all[i-1].at) {
 			all[i].at = all[i-1].at
 		}
 	}
@@ -86,8 +94,12 @@ func (t *Timeline) steps(workload report.Object, revisions []revision) {
 	asWorkload := func(r revision) manifest.Object {
 		return manifest.Object{"apiVersion": "apps/v1", "kind": "Deployment"}.With(r.template, "spec", "template")
 	}
-	// former holds the value that each field last moved away from, and left when it did.
-	former, left := map[string]any{}, map[string]time.Time{}
+	// departures holds the values that each field has moved away from, the latest first.
+	type departure struct {
+		value any
+		at    time.Time
+	}
+	departures := map[string][]departure{}
 	var comparer drift.Comparer
 	for i := 1; i < len(revisions); i++ {
 		r := revisions[i]
@@ -95,22 +107,27 @@ func (t *Timeline) steps(workload report.Object, revisions []revision) {
 		slices.SortFunc(differences, func(a, b drift.Difference) int { return cmp.Compare(a.Path.String(), b.Path.String()) })
 		for _, d := range differences {
 			f := drift.Describe(nil, d)
+			f.Want, f.Got = t.known.Value(d.Path.Last(), f.Want), t.known.Value(d.Path.Last(), f.Got)
 			c := report.Change{
 				Time: r.at, Object: workload, Type: "template", Path: f.Path, Before: f.Want, After: f.Got,
-				Severity: triage.SeverityOf(workload, f.Path, f.Want, f.Got), Message: fmt.Sprintf("was %s in revision %d", d.Type, r.number),
+				Severity: triage.SeverityOf(workload, f.Path, f.Want, f.Got),
+				Message:  fmt.Sprintf("was %s in revision %d", d.Type, r.number),
 			}
 			if r.reused {
-				c.Message += ", at about this time"
+				c.Message += ", at this time or before"
 			}
 			t.add(c)
-			if was, changedBefore := former[f.Path]; changedBefore && reflect.DeepEqual(was, d.Got) && !r.at.Before(t.since) {
+			earlier := departures[f.Path]
+			back := slices.IndexFunc(earlier, func(left departure) bool { return reflect.DeepEqual(left.value, d.Got) })
+			if back >= 0 && !r.at.Before(t.since) {
 				t.Findings = append(t.Findings, report.Finding{
-					Result: report.Warn, Type: "put-back", Severity: c.Severity, Object: workload, Path: f.Path, Want: f.Got, Got: f.Want, Time: left[f.Path],
-					Message: "had another value for a while, and was put back at about " + r.at.Format(time.RFC3339),
+					Result: report.Warn, Type: "put-back", Severity: c.Severity, Object: workload,
+					Path: f.Path, Want: f.Got, Got: f.Want, Time: earlier[back].at,
+					Message: "was changed for a while, and put back no later than " + r.at.Format(time.RFC3339),
 					Next:    "find who wrote it in the API server's audit log, and what ran in the meantime",
 				})
 			}
-			former[f.Path], left[f.Path] = d.Want, r.at
+			departures[f.Path] = slices.Insert(earlier, 0, departure{d.Want, r.at})
 		}
 	}
 }

@@ -35,11 +35,14 @@ type Timeline struct {
 	view      *cluster.View
 	namespace string
 	since     time.Time
+	known     redact.Known
 }
 
 // Of reads a namespace's changes since a moment.
 func Of(view *cluster.View, namespace string, since time.Time) *Timeline {
 	t := &Timeline{view: view, namespace: namespace, since: since.Truncate(time.Second)}
+	// Where the login may read Secrets, their copies in templates and events are hidden too.
+	t.known = audit.KnownSecrets(t.all(cluster.Secrets))
 	t.templates()
 	t.debugContainers()
 	t.events()
@@ -103,20 +106,26 @@ func (t *Timeline) debugContainers() {
 func (t *Timeline) events() {
 	for _, e := range t.all(cluster.Events) {
 		about := e.Map("involvedObject")
-		message := e.Str("reason") + ": " + redact.Text(e.Str("message"))
+		message := e.Str("reason") + ": " + t.known.Text("", redact.Text(e.Str("message")))
 		if count := max(e.Int("count"), e.Int("series", "count")); count > 1 {
 			message += fmt.Sprintf(" (%d times)", count)
 		}
+		at := cmp.Or(e.Time("series", "lastObservedTime"), e.Time("lastTimestamp"), e.Time("eventTime"), created(e))
 		t.add(report.Change{
-			Time:   cmp.Or(e.Time("series", "lastObservedTime"), e.Time("lastTimestamp"), e.Time("eventTime"), created(e)).Truncate(time.Second),
-			Object: report.Object{APIVersion: about.APIVersion(), Kind: about.Kind(), Namespace: about.Str("namespace"), Name: about.Str("name")},
-			Type:   "event", Message: message,
+			Time: at.Truncate(time.Second),
+			Object: report.Object{
+				APIVersion: about.APIVersion(), Kind: about.Kind(), Namespace: about.Str("namespace"), Name: about.Str("name"),
+			},
+			Type: "event", Message: message,
 		})
 	}
 }
 
 // restless kinds are rewritten by controllers all the time.
-var restless = []string{"Lease", "Endpoints", "EndpointSlice", "ReplicaSet", "ControllerRevision"}
+var restless = []string{"Endpoints", "EndpointSlice", "ReplicaSet", "ControllerRevision"}
+
+// inEachNamespace are the objects that Kubernetes makes with a namespace.
+var inEachNamespace = []string{"ServiceAccount/default", "ConfigMap/kube-root-ca.crt"}
 
 // objects tells of new objects, and of each manager's last write to the others.
 func (t *Timeline) objects() {
@@ -126,16 +135,18 @@ func (t *Timeline) objects() {
 		}
 		// The children of one owner that appear together are one entry.
 		siblings := map[string]int{}
-		for _, o := range t.find(cluster.All(r.GVK(), t.namespace).Metadata()) {
+		want := cluster.All(r.GVK(), t.namespace)
+		want.MetadataOnly = r.GVK() != cluster.Secrets
+		for _, o := range t.find(want) {
 			t.creation(o, siblings)
 			for _, entry := range o.Items("metadata", "managedFields") {
-				byController := entry.Str("manager") == "kube-controller-manager" || r.Kind == "Lease"
-				if sub := entry.Str("subresource"); sub != "" && sub != "scale" || !entry.Time("time").After(created(o)) || byController && slices.Contains(restless, r.Kind) {
+				routine := r.Kind == "Lease" || entry.Str("manager") == "kube-controller-manager" && slices.Contains(restless, r.Kind)
+				if sub := entry.Str("subresource"); routine || sub != "" && sub != "scale" || !entry.Time("time").After(created(o)) {
 					continue
 				}
 				t.add(report.Change{
 					Time: entry.Time("time"), Object: drift.Ref(o), Type: "written", Manager: entry.Str("manager"),
-					Message: "was written; the writer holds " + fieldsOf(entry.Map("fieldsV1")),
+					Message: "was written (the writer holds " + fieldsOf(entry.Map("fieldsV1")) + ")",
 				})
 			}
 		}
@@ -154,16 +165,16 @@ func (t *Timeline) creation(o manifest.Object, siblings map[string]int) {
 	}
 	owner := o.Controller()
 	if owner == nil {
-		if o.Kind() != "Endpoints" {
+		if name := o.Kind() + "/" + o.Name(); o.Kind() != "Endpoints" && !slices.Contains(inEachNamespace, name) {
 			c.Severity = triage.SeverityOf(c.Object, "")
 		}
 		t.add(c)
 		return
 	}
-	c.Message += ", and claims " + owner.Kind() + " " + owner.Str("name") + " as its owner"
+	c.Message += " in the name of " + owner.Kind() + " " + owner.Str("name")
 	key := c.Message + c.Manager + c.Time.Truncate(time.Minute).String()
 	if at, seen := siblings[key]; seen {
-		t.Changes[at].Message = c.Message + ", as do others of that minute"
+		t.Changes[at].Message = c.Message + ", with others in that minute"
 		return
 	}
 	siblings[key] = len(t.Changes)

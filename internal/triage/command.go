@@ -28,7 +28,9 @@ type Advisor struct {
 }
 
 // changes are the types of finding that say that something is other than approved.
-var changes = []string{report.TypeChanged, report.TypeAdded, report.TypeRemoved, report.TypeMissing, report.TypeUnexpected, "terminating", "revision"}
+var changes = []string{
+	report.TypeChanged, report.TypeAdded, report.TypeRemoved, report.TypeMissing, report.TypeUnexpected, "terminating", "revision",
+}
 
 // Annotate gives a finding its severity and a command. inRelease says that the release itself
 // holds the object, so that applying the release restores it.
@@ -41,12 +43,15 @@ func (a Advisor) Annotate(f *report.Finding, inRelease bool) {
 	}
 	// Applying leaves a field that the release never mentions, so an added one is only shown.
 	restores := inRelease && f.Check == report.CheckDrift && f.Result == report.Fail && a.Release.ManifestDigest != "" &&
-		(f.Type == report.TypeMissing || f.Type == report.TypeRemoved || f.Type == report.TypeChanged && !strings.Contains(f.Message, "default"))
+		(f.Type == report.TypeMissing || f.Type == report.TypeRemoved ||
+			f.Type == report.TypeChanged && !strings.Contains(f.Message, "default"))
 	switch group, _, hasGroup := strings.Cut(f.Object.APIVersion, "/"); {
 	case restores:
-		f.Command = Command("kubectl", "release-pull", a.Release.Reference, "-o", "manifests") + " | " + a.kubectl(a.Namespace, "apply", "-f", "-")
+		pull := Command("kubectl", "release-pull", a.Release.Reference, "-o", "manifests")
+		f.Command = pull + " | " + a.kubectl(a.Namespace, "apply", "-f", "-")
 	case group == "helm.sh":
-		f.Command = Command(withValue([]string{"helm", "history", "--namespace=" + f.Object.Namespace}, "--kube-context=", a.Context)...) + " " + Command("--", f.Object.Name)
+		history := withValue([]string{"helm", "history", "--namespace=" + f.Object.Namespace}, "--kube-context=", a.Context)
+		f.Command = Command(append(history, "--", f.Object.Name)...)
 	case f.Type == report.TypeMissing:
 	default:
 		kind := strings.ToLower(f.Object.Kind)
@@ -55,7 +60,8 @@ func (a Advisor) Annotate(f *report.Finding, inRelease bool) {
 		}
 		// A kind from a hostile cluster or dump must not read as a flag.
 		name := strings.TrimLeft(kind, "-") + "/" + f.Object.Name
-		if f.Command = a.kubectl(f.Object.Namespace, "get", name, "-o", "yaml", "--show-managed-fields"); kind == "secret" || f.Severity == "" {
+		f.Command = a.kubectl(f.Object.Namespace, "get", name, "-o", "yaml", "--show-managed-fields")
+		if kind == "secret" || f.Severity == "" {
 			f.Command = a.kubectl(f.Object.Namespace, "describe", name)
 		}
 	}

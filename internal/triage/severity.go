@@ -19,7 +19,8 @@ var harms = []struct {
 	fields   string
 }{
 	// Privilege and host access.
-	{report.Critical, "", "privileged allowPrivilegeEscalation capabilities hostPID hostIPC hostNetwork hostPath hostProcess hostUsers procMount ephemeralContainers"},
+	{report.Critical, "", "privileged allowPrivilegeEscalation capabilities runAsUser runAsNonRoot seccompProfile appArmorProfile " +
+		"seLinuxOptions hostPID hostIPC hostNetwork hostPath hostProcess hostUsers procMount ephemeralContainers"},
 	// RBAC and admission.
 	{report.Critical, "ClusterRole ClusterRoleBinding Role RoleBinding MutatingWebhookConfiguration ValidatingWebhookConfiguration " +
 		"ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding MutatingAdmissionPolicy MutatingAdmissionPolicyBinding APIService", ""},
@@ -27,7 +28,8 @@ var harms = []struct {
 	{report.High, "", "image imageID command args env envFrom lifecycle exec securityContext serviceAccountName serviceAccount " +
 		"automountServiceAccountToken volumes volumeMounts runtimeClassName shareProcessNamespace chart repoURL targetRevision"},
 	// Exposure and credentials.
-	{report.High, "Service Ingress Gateway HTTPRoute Route NetworkPolicy Endpoints EndpointSlice Secret ServiceAccount", "hostPort hostAliases dnsConfig"},
+	{report.High, "Service Ingress Gateway HTTPRoute Route NetworkPolicy Endpoints EndpointSlice Secret ServiceAccount",
+		"hostPort hostAliases dnsConfig"},
 	{report.Low, "", "replicas resources revisionHistoryLimit progressDeadlineSeconds minReadySeconds"},
 }
 
@@ -44,12 +46,14 @@ func SeverityOf(o report.Object, path string, values ...any) report.Severity {
 	for _, value := range values {
 		collectFields(value, fields)
 	}
+	touched := func(field string) bool { return fields[field] }
 	for _, harm := range harms {
-		if slices.Contains(strings.Fields(harm.kinds), o.Kind) || slices.ContainsFunc(strings.Fields(harm.fields), func(field string) bool { return fields[field] }) {
+		if slices.Contains(strings.Fields(harm.kinds), o.Kind) || slices.ContainsFunc(strings.Fields(harm.fields), touched) {
 			return harm.severity
 		}
 	}
-	if runsCode := (manifest.Object{"apiVersion": o.APIVersion, "kind": o.Kind}).PodSpecPath() != nil; runsCode && path == "" {
+	runsCode := (manifest.Object{"apiVersion": o.APIVersion, "kind": o.Kind}).PodSpecPath() != nil
+	if path == "" && (runsCode || o.Kind == "Namespace") {
 		return report.High
 	}
 	return report.Medium

@@ -154,5 +154,6 @@ func describeCapture(r *report.Report, f *capture.File, path, digest string) {
 		r.Limit("Recorded as not read, in whole or in part: " + strings.Join(unread, ", ") + ".")
 	}
 	r.Limit("This records the cluster, and does not judge it.")
-	r.Limit("Outside Secrets, a value is hidden by its name or form. Share the file as you would the cluster's configuration.")
+	r.Limit("Outside Secrets, a value is hidden by its name, its form, or as a copy of a Secret's. " +
+		"Share the file as you would the cluster's configuration.")
 }

@@ -76,7 +76,8 @@ func (o *changesOptions) run(ctx context.Context) error {
 		return fmt.Errorf("nothing in namespace %s could be read; check -n, or use a login with the view role there", namespace)
 	}
 	r.Inputs.Namespace, r.Changes = namespace, t.Changes
-	r.Summary = fmt.Sprintf("%s in namespace %s since %s", report.Count(len(t.Changes), "change"), namespace, since.UTC().Format(time.RFC3339))
+	r.Summary = fmt.Sprintf("%s in namespace %s since %s",
+		report.Count(len(t.Changes), "change"), namespace, since.UTC().Format(time.RFC3339))
 	if len(t.Findings) > 0 {
 		r.Summary += fmt.Sprintf("; %d put back", len(t.Findings))
 	}
@@ -84,7 +85,8 @@ func (o *changesOptions) run(ctx context.Context) error {
 	if len(t.Unread) > 0 {
 		r.Limit("Not read: " + strings.Join(t.Unread, ", ") + ".")
 	}
-	r.Limit("Events expire, by default after an hour; old revisions are pruned; and a deleted object leaves no trace. Writers' names are their own claims.")
-	r.Next = "keep the evidence with kubectl rollout-audit capture, and find the release with kubectl rollout-audit"
+	r.Limit("Events expire, by default after an hour; old revisions are pruned; and a deleted object leaves no trace.")
+	r.Limit("Writers' names are their own claims, and only the last write of each is kept.")
+	r.Next = "find the release that should be there: " + o.evidence.command(view, namespace)
 	return o.Finish(ctx, r)
 }

@@ -3,13 +3,14 @@ package rolloutaudit
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/releaseproof/releaseproof/internal/audit"
 	"github.com/releaseproof/releaseproof/internal/cluster"
 	"github.com/releaseproof/releaseproof/internal/delivery"
 	"github.com/releaseproof/releaseproof/internal/redact"
-	"github.com/releaseproof/releaseproof/internal/triage"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
@@ -28,33 +29,36 @@ func (o *auditOptions) listClaims(ctx context.Context) error {
 	}
 	var claims []delivery.Claim
 	var gaps []error
-	if err := view.Settle(ctx, func(view *cluster.View) { claims, gaps = audit.Claims(view, namespace, o.source.SpaceReference) }); err != nil {
+	ask := func(view *cluster.View) { claims, gaps = audit.Claims(view, namespace, o.source.SpaceReference) }
+	if err := view.Settle(ctx, ask); err != nil {
 		return err
 	}
 	r := o.NewReport()
 	audit.DescribeView(r, view)
 	var findings []report.Finding
 	for _, c := range claims {
-		words := []string{"kubectl", "rollout-audit", cmp.Or(c.Reference, "RENDERED-MANIFESTS")}
-		if c.Namespace != "" {
-			words = append(words, "--namespace="+c.Namespace)
-		}
-		if o.evidence.from != "" {
-			words = append(words, "--from="+o.evidence.from)
-		} else if view.Context != "" {
-			words = append(words, "--kube-context="+view.Context)
-		}
-		claim := report.Claim{By: c.By, Source: redact.Text(c.Source), Command: o.Localize(triage.Command(words...))}
+		command := o.evidence.command(view, c.Namespace, cmp.Or(redact.Text(c.Reference), "RENDERED-MANIFESTS"))
+		claim := report.Claim{By: c.By, Source: redact.Text(c.Source), Command: o.Localize(command)}
 		r.Claims = append(r.Claims, claim)
-		findings = append(findings, report.Finding{Result: report.NotRun, Type: "claim", Object: c.By, Message: "claims " + claim.Source, Command: claim.Command})
+		findings = append(findings, report.Finding{
+			Result: report.NotRun, Type: "claim", Object: c.By, Message: "claims " + claim.Source, Command: claim.Command,
+		})
 	}
+	var unread []string
 	for _, gap := range gaps {
-		r.Limit("More may be claimed: " + gap.Error() + ".")
+		if kind, ok := errors.AsType[*cluster.UnreadError](gap); ok {
+			unread = append(unread, kind.What)
+		} else {
+			unread = append(unread, gap.Error())
+		}
+	}
+	if len(unread) > 0 {
+		r.Limit("More may be claimed, since these were not read in every namespace: " + strings.Join(unread, ", ") + ".")
 	}
 	r.Summary = "no release was named; the cluster claims " + report.Count(len(claims), "release")
 	r.Next = "check that a claimed release is the approved one, then run its command"
 	if len(claims) == 0 {
-		r.Next = "name the RELEASE, or rank candidates with kubectl rollout-audit which"
+		r.Next = "name the RELEASE, or rank a repository's tags: " + o.evidence.command(view, namespace, "which", "--tags", "REPOSITORY")
 	} else {
 		r.Limit("These are the cluster's own claims, and an intruder can write them. Pass --key or --approvals to the audit.")
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/releaseproof/releaseproof/internal/cluster"
 	"github.com/releaseproof/releaseproof/internal/delivery"
 	"github.com/releaseproof/releaseproof/internal/release"
+	"github.com/releaseproof/releaseproof/internal/triage"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
@@ -54,6 +55,20 @@ func (e *evidence) view(ctx context.Context, releases ...delivery.Render) (*clus
 	return e.access.Open(ctx, "")
 }
 
+// command returns the rollout-audit command that asks more of the same evidence.
+func (e *evidence) command(view *cluster.View, namespace string, args ...string) string {
+	words := append([]string{"kubectl", "rollout-audit"}, args...)
+	if namespace != "" {
+		words = append(words, "--namespace="+namespace)
+	}
+	if e.from != "" {
+		words = append(words, "--from="+e.from)
+	} else if view.Context != "" {
+		words = append(words, "--kube-context="+view.Context)
+	}
+	return triage.Command(words...)
+}
+
 func withRenders(r *release.Release, renders map[string]delivery.Render) []delivery.Render {
 	all := []delivery.Render{{Info: r.Info, Content: r.Content}}
 	for _, name := range slices.Sorted(maps.Keys(renders)) {
@@ -87,7 +102,8 @@ func addWriters(ctx context.Context, r *report.Report, view *cluster.View, paths
 		}
 	}
 	if len(paths) > 0 {
-		r.Limit("The audit log covers " + strings.Join(spans, " and ") + ". A write to an object need not be the one that changed the field.")
+		r.Limit("The audit log covers " + strings.Join(spans, " and ") +
+			". A write to an object need not be the one that changed the field.")
 	}
 	if index.Dropped {
 		r.Limit(fmt.Sprintf("Each finding shows at most %d writes; the log holds earlier ones.", auditlog.MaxWrites))

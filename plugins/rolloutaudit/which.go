@@ -85,6 +85,9 @@ func (o *whichOptions) run(ctx context.Context, args []string) error {
 	if err := ranking.Conclude(ctx, r); err != nil {
 		return err
 	}
+	if r.Next == "" {
+		r.Next = "audit it in full: " + o.evidence.command(view, o.audit.Namespace, r.Candidates[0].Reference)
+	}
 	return o.Finish(ctx, r)
 }
 
@@ -148,6 +151,7 @@ func (o *whichOptions) tagged(ctx context.Context, repository string) ([]string,
 // load leaves out, with a warning, what is not authentic, and what was only found and is no release.
 func (o *whichOptions) load(ctx context.Context, r *report.Report, named, found []string) ([]*release.Release, error) {
 	var releases []*release.Release
+	seen := map[string]bool{}
 	for i, argument := range slices.Concat(named, found) {
 		candidate, err := o.loader.LoadObjects(ctx, argument)
 		why := ""
@@ -162,11 +166,13 @@ func (o *whichOptions) load(ctx context.Context, r *report.Report, named, found 
 		case !candidate.Authentic():
 			candidate.Checks.Finish()
 			why = candidate.Checks.Summary
-		case !slices.ContainsFunc(releases, func(known *release.Release) bool { return known.Info.Digest() == candidate.Info.Digest() }):
-			candidate.Files, releases = nil, append(releases, candidate)
+		case !seen[candidate.Info.Digest()]:
+			seen[candidate.Info.Digest()], candidate.Files, releases = true, nil, append(releases, candidate)
 		}
 		if why != "" {
-			r.Record(audit.CheckCandidates, "some were left out", report.Finding{Result: report.Warn, Type: "left-out", Message: argument + " was left out: " + why})
+			r.Record(audit.CheckCandidates, "some were left out", report.Finding{
+				Result: report.Warn, Type: "left-out", Message: argument + " was left out: " + why,
+			})
 		}
 	}
 	return releases, nil
