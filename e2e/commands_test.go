@@ -19,6 +19,7 @@ type command = func(ts *testscript.TestScript, negated bool, args []string)
 var commands = map[string]command{
 	"cluster":     plain(0, useCluster),
 	"registry":    plain(0, startRegistry),
+	"confighub":   plain(0, startConfigHub),
 	"push":        plain(3, push),
 	"tool":        plain(1, linkTools),
 	"exits":       plain(2, exits),

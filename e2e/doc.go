@@ -19,6 +19,8 @@
 //		Run kubectl with $ADMIN.
 //	registry
 //		Start a registry for this script, and set $REGISTRY to its host. push does so too.
+//	confighub
+//		Stand in for a ConfigHub server whose OCI gateway is that registry, and set $CUB_SERVER to it.
 //	push VARIABLE REPOSITORY[:TAG] PATH...
 //		Publish files, and the content of folders, as a release. Sets VARIABLE to oci://host/repository@sha256:…,
 //		VARIABLE_REF to the same without oci://, and VARIABLE_DIGEST.

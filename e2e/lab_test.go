@@ -2,8 +2,11 @@ package e2e
 
 import (
 	"flag"
+	"fmt"
 	"io/fs"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -65,6 +68,16 @@ func startRegistry(ts *testscript.TestScript, _ []string) {
 	ts.Check(err)
 	ts.Defer(func() { _ = s.registry.Close() })
 	ts.Setenv("REGISTRY", s.registry.Host)
+}
+
+func startConfigHub(ts *testscript.TestScript, _ []string) {
+	startRegistry(ts, nil)
+	info := fmt.Sprintf(`{"OCIHost": %q}`, scriptOf(ts).registry.Host)
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /api/info", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, info) })
+	server := httptest.NewServer(routes)
+	ts.Defer(server.Close)
+	ts.Setenv("CUB_SERVER", server.URL)
 }
 
 func push(ts *testscript.TestScript, args []string) {

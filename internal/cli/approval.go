@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/spf13/pflag"
+
 	"github.com/releaseproof/releaseproof/internal/approval"
 	"github.com/releaseproof/releaseproof/internal/config"
 	"github.com/releaseproof/releaseproof/internal/confighub"
@@ -19,12 +21,13 @@ import (
 // WithApproval adds the approval flags too.
 func (f *ReleaseFlags) WithApproval() *ReleaseFlags {
 	f.approvals = &config.Approvals{}
-	flags := f.session.cmd.Flags()
-	flags.StringVar(&f.approvals.Log, "approvals", "", "require approval for --environment in this `log`")
-	flags.StringArrayVar(&f.approvals.ApproverKeys, "approver-key", nil, "an approver's public `key`; repeat it for each")
-	flags.IntVar(&f.approvals.Minimum, "min-approvals", 0, "the `number` of distinct approvers needed (default 1)")
-	flags.StringVar(&f.approvals.Head, "approvals-head", "", "fail unless the approvals log holds the receipt with this `digest`")
-	flags.BoolVar(&f.approvals.ConfigHub, "confighub-approval", false, "require approval in ConfigHub")
+	f.session.addGroup("Approval", func(flags *pflag.FlagSet) {
+		flags.StringVar(&f.approvals.Log, "approvals", "", "require approval for --environment in this `log`")
+		flags.StringArrayVar(&f.approvals.ApproverKeys, "approver-key", nil, "an approver's public `key`; repeat it for each")
+		flags.IntVar(&f.approvals.Minimum, "min-approvals", 0, "the `number` of distinct approvers needed (default 1)")
+		flags.StringVar(&f.approvals.Head, "approvals-head", "", "fail unless the approvals log holds the receipt with this `digest`")
+		flags.BoolVar(&f.approvals.ConfigHub, "confighub-approval", false, "require approval in ConfigHub")
+	})
 	return f
 }
 
@@ -82,11 +85,11 @@ func (f *ReleaseFlags) ApprovalsLog(ctx context.Context) (*approval.Log, error) 
 	if err != nil || a.Log == "" {
 		return nil, err
 	}
-	client, err := f.Client(ctx)
+	loader, err := f.PlainLoader(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return f.readApprovals(ctx, release.NewLoader(client, f.session.In), a)
+	return f.readApprovals(ctx, loader, a)
 }
 
 // ForgetApprovals makes the next loader read its log again, so that a long run sees new lines.

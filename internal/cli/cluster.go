@@ -49,7 +49,7 @@ func AddClusterFlags(s *Session) *ClusterFlags {
 		// cub keeps --context for itself.
 		flags.Lookup("context").Hidden, flags.Lookup("kube-context").Hidden = true, false
 	}
-	s.cmd.Flags().AddFlagSet(flags)
+	s.addGroup("Cluster", func(group *pflag.FlagSet) { group.AddFlagSet(flags) })
 	_ = s.cmd.RegisterFlagCompletionFunc("context", f.completeContexts)
 	_ = s.cmd.RegisterFlagCompletionFunc("kube-context", f.completeContexts)
 	_ = s.cmd.RegisterFlagCompletionFunc("namespace", f.CompleteNamespaces)

@@ -17,7 +17,6 @@ import (
 	"golang.org/x/term"
 	"k8s.io/klog/v2"
 
-	"github.com/releaseproof/releaseproof/internal/manifest"
 	"github.com/releaseproof/releaseproof/internal/render"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
@@ -117,9 +116,8 @@ func (p Plugin) Command(env *Env) *cobra.Command {
 	root.SetOut(env.Out)
 	root.SetErr(env.Err)
 	root.SetVersionTemplate(p.Name + " {{.Version}}\n")
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
-	})
+	root.SetUsageFunc(writeUsage)
+	root.SetFlagErrorFunc(explainFlagError)
 	for _, cmd := range append(root.Commands(), root) {
 		cmd.Long, cmd.Example = env.Localize(cmd.Long), env.Localize(cmd.Example)
 	}
@@ -155,42 +153,3 @@ func (p Plugin) Run(launcher string, args []string) int {
 
 // Main is the main function of a kubectl plugin.
 func (p Plugin) Main() { os.Exit(p.Run("kubectl", os.Args[1:])) }
-
-// Args checks the number of a command's arguments, and names what is missing. Names in brackets are
-// optional, and a name that ends in "..." may repeat.
-func Args(names ...string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		for i, name := range names {
-			if i >= len(args) && !strings.HasPrefix(name, "[") {
-				return fmt.Errorf("%s is missing; see %s --help", strings.TrimSuffix(name, "..."), cmd.CommandPath())
-			}
-		}
-		if len(args) <= len(names) || len(names) > 0 && strings.Contains(names[len(names)-1], "...") {
-			return nil
-		}
-		if cmd.HasSubCommands() {
-			var choices []string
-			for _, sub := range cmd.Commands() {
-				if sub.IsAvailableCommand() {
-					choices = append(choices, sub.Name())
-				}
-			}
-			if _, err := os.Stat(args[0]); err != nil && !strings.ContainsAny(args[0], "/.") {
-				return fmt.Errorf("%q is no command of %s; %s", args[0], cmd.CommandPath(), manifest.Suggest(args[0], choices))
-			}
-		}
-		return fmt.Errorf("argument %q is one too many; see %s --help", args[len(names)], cmd.CommandPath())
-	}
-}
-
-// Group makes a command that only holds others. Called alone it shows its help and exits 2, so
-// that a script with an empty variable does not pass.
-func Group(cmd *cobra.Command, subcommands ...*cobra.Command) *cobra.Command {
-	cmd.Args = Args()
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		cmd.SetOut(cmd.ErrOrStderr())
-		return errors.Join(cmd.Help(), errors.New("name one of the commands above"))
-	}
-	cmd.AddCommand(subcommands...)
-	return cmd
-}

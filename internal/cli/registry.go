@@ -8,8 +8,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spf13/pflag"
+
 	"github.com/releaseproof/releaseproof/internal/confighub"
 	"github.com/releaseproof/releaseproof/internal/manifest"
+	"github.com/releaseproof/releaseproof/internal/release"
 	"github.com/releaseproof/releaseproof/pkg/oci"
 )
 
@@ -26,8 +29,10 @@ type RegistryFlags struct {
 // AddRegistryFlags adds the registry flags to a command.
 func AddRegistryFlags(s *Session) *RegistryFlags {
 	f := &RegistryFlags{env: s.Env}
-	s.cmd.Flags().BoolVar(&f.plainHTTP, "plain-http", false, "reach the registry over HTTP, as loopback registries are")
-	s.cmd.Flags().StringVar(&f.caFile, "ca-file", "", "trust the registry's certificate authority in this PEM `file` too")
+	s.addGroup("Registry", func(flags *pflag.FlagSet) {
+		flags.BoolVar(&f.plainHTTP, "plain-http", false, "reach the registry over HTTP, as loopback registries are")
+		flags.StringVar(&f.caFile, "ca-file", "", "trust the registry's certificate authority in this PEM `file` too")
+	})
 	return f
 }
 
@@ -57,6 +62,19 @@ func (f *RegistryFlags) Client(ctx context.Context) (*oci.Client, error) {
 	}
 	f.client = oci.NewClient(options)
 	return f.client, nil
+}
+
+// PlainLoader returns a loader that asks for no signature and no approval.
+func (f *RegistryFlags) PlainLoader(ctx context.Context) (*release.Loader, error) {
+	client, err := f.Client(ctx)
+	if err != nil {
+		return nil, err
+	}
+	loader := release.NewLoader(client, f.env.In)
+	if f.env.Launcher == "cub" {
+		loader.Space = f.hub.Latest
+	}
+	return loader, nil
 }
 
 // progressBar appears only once a pull has taken a moment, and clears itself.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/spf13/pflag"
+
 	"github.com/releaseproof/releaseproof/internal/approval"
 	"github.com/releaseproof/releaseproof/internal/config"
 	"github.com/releaseproof/releaseproof/internal/manifest"
@@ -34,14 +36,15 @@ type ReleaseFlags struct {
 // AddReleaseFlags adds the registry and signature flags to a command.
 func AddReleaseFlags(s *Session) *ReleaseFlags {
 	f := &ReleaseFlags{RegistryFlags: AddRegistryFlags(s), session: s, logs: map[string]*approval.Log{}}
-	flags := s.cmd.Flags()
-	flags.StringArrayVar(&f.signature.Keys, "key", nil, "require a signature by this public `key`, or by any of several")
-	flags.StringVar(&f.signature.Identity, "certificate-identity", "", "require a keyless signature by this `identity`")
-	flags.StringVar(&f.signature.IdentityRegexp, "certificate-identity-regexp", "", "that identity, as a `regexp`")
-	flags.StringVar(&f.signature.Issuer, "certificate-oidc-issuer", "", "the `issuer` of that identity")
-	flags.StringVar(&f.signature.IssuerRegexp, "certificate-oidc-issuer-regexp", "", "that issuer, as a `regexp`")
-	flags.StringVar(&f.signature.TrustedRoot, "trusted-root", "", "a Sigstore trusted_root.json `file`, in place of the public one")
-	flags.StringVar(&f.bundle, "bundle", "", "a detached Sigstore bundle `file`, in place of the registry's signatures")
+	s.addGroup("Signature", func(flags *pflag.FlagSet) {
+		flags.StringArrayVar(&f.signature.Keys, "key", nil, "require a signature by this public `key`, or by any of several")
+		flags.StringVar(&f.signature.Identity, "certificate-identity", "", "require a keyless signature by this `identity`")
+		flags.StringVar(&f.signature.IdentityRegexp, "certificate-identity-regexp", "", "that identity, as a `regexp`")
+		flags.StringVar(&f.signature.Issuer, "certificate-oidc-issuer", "", "the `issuer` of that identity")
+		flags.StringVar(&f.signature.IssuerRegexp, "certificate-oidc-issuer-regexp", "", "that issuer, as a `regexp`")
+		flags.StringVar(&f.signature.TrustedRoot, "trusted-root", "", "a Sigstore trusted_root.json `file`, in place of the public one")
+		flags.StringVar(&f.bundle, "bundle", "", "a detached Sigstore bundle `file`, in place of the registry's signatures")
+	})
 	return f
 }
 
@@ -78,15 +81,11 @@ func (f *ReleaseFlags) LoaderFor(ctx context.Context, environment string) (*rele
 		}
 		signature = settings.Signature
 	}
-	client, err := f.Client(ctx)
+	loader, err := f.PlainLoader(ctx)
 	if err != nil {
 		return nil, err
 	}
-	loader := release.NewLoader(client, f.session.In)
 	loader.Inputs.Strict = f.session.strict
-	if f.session.Launcher == "cub" {
-		loader.Space = f.hub.Latest
-	}
 	if err := f.applySignature(ctx, loader, signature); err != nil {
 		return nil, err
 	}

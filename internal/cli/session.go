@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/releaseproof/releaseproof/internal/config"
 	"github.com/releaseproof/releaseproof/internal/manifest"
@@ -24,6 +25,8 @@ import (
 type Session struct {
 	*Env
 	Environment string
+	// Examined is a log that RELEASEPROOF_RECEIPTS must not cause to change. Set it before Begin.
+	Examined string
 
 	cmd        *cobra.Command
 	format     string
@@ -45,7 +48,9 @@ type Session struct {
 func Showing(env *Env, cmd *cobra.Command, ownFormats ...string) *Session {
 	s := &Session{Env: env, cmd: cmd, ownFormats: ownFormats}
 	formats := slices.Concat(render.Formats, ownFormats)
-	cmd.Flags().StringVarP(&s.format, "output", "o", "text", "output format: "+strings.Join(formats, ", "))
+	s.addGroup("Output", func(flags *pflag.FlagSet) {
+		flags.StringVarP(&s.format, "output", "o", "text", "the `format`: "+strings.Join(formats, ", "))
+	})
 	Complete(cmd, "output", formats...)
 	return s
 }
@@ -53,13 +58,14 @@ func Showing(env *Env, cmd *cobra.Command, ownFormats ...string) *Session {
 // Judging starts the session of a command that ends in a report, which can become a receipt.
 func Judging(env *Env, cmd *cobra.Command, ownFormats ...string) *Session {
 	s := Showing(env, cmd, ownFormats...)
-	flags := cmd.Flags()
-	flags.BoolVar(&s.strict, "strict", false, "turn warnings into failures")
-	flags.StringVar(&s.Environment, "environment", "", "the environment that this is about; it is recorded")
-	flags.StringVar(&s.configPath, "config", "", "take each environment's trust settings from this `file` (or RELEASEPROOF_CONFIG)")
-	flags.StringVar(&s.logPath, "receipts", "", "append a signed receipt to this `log` (or RELEASEPROOF_RECEIPTS)")
-	flags.StringVar(&s.signingKey, "signing-key", "",
-		"the `key` that signs receipts: a file, env://NAME or a KMS URI (or RELEASEPROOF_SIGNING_KEY)")
+	s.addGroup("Output", func(flags *pflag.FlagSet) { flags.BoolVar(&s.strict, "strict", false, "turn warnings into failures") })
+	s.addGroup("Receipt", func(flags *pflag.FlagSet) {
+		flags.StringVar(&s.Environment, "environment", "", "the `name` of the environment that this is about; it is recorded")
+		flags.StringVar(&s.configPath, "config", "", "take each environment's trust settings from this `file` (or RELEASEPROOF_CONFIG)")
+		flags.StringVar(&s.logPath, "receipts", "", "append a signed receipt to this `log` (or RELEASEPROOF_RECEIPTS)")
+		flags.StringVar(&s.signingKey, "signing-key", "",
+			"the `key` that signs receipts: a file, env://NAME or a KMS URI (or RELEASEPROOF_SIGNING_KEY)")
+	})
 	return s
 }
 
@@ -92,7 +98,9 @@ func (s *Session) Begin(ctx context.Context, required ...string) (err error) {
 	if s.config, err = ReadOptional(s, "config", cmp.Or(s.configPath, os.Getenv("RELEASEPROOF_CONFIG")), config.Parse); err != nil {
 		return err
 	}
-	s.logPath = cmp.Or(s.logPath, os.Getenv("RELEASEPROOF_RECEIPTS"))
+	if ambient := os.Getenv("RELEASEPROOF_RECEIPTS"); s.logPath == "" && !isSameFile(ambient, s.Examined) {
+		s.logPath = ambient
+	}
 	key := cmp.Or(s.signingKey, os.Getenv("RELEASEPROOF_SIGNING_KEY"))
 	switch {
 	case s.logPath == "" && s.signingKey != "":
@@ -109,6 +117,12 @@ func (s *Session) Begin(ctx context.Context, required ...string) (err error) {
 	}
 	s.log, err = receipt.Open(ctx, s.logPath, s.signer)
 	return err
+}
+
+func isSameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return a == b || errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // Receipts returns the receipt log's path and its signer, or "" where no receipt is asked for.

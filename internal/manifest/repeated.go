@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"fmt"
 
 	"go.yaml.in/yaml/v2"
@@ -10,7 +11,12 @@ import (
 // silence. Call it after Single, which reports bad syntax and bounds the file.
 func RefuseRepeatedKeys(name string, data []byte) error {
 	var doc yaml.MapSlice
-	_ = yaml.Unmarshal(Text(data), &doc)
+	// Empty documents may come before the one that counts.
+	for decoder := yaml.NewDecoder(bytes.NewReader(Text(data))); len(doc) == 0; {
+		if decoder.Decode(&doc) != nil {
+			break
+		}
+	}
 	if path := repeatedKey(doc); path != "" {
 		return fmt.Errorf("%s: %s is written twice; keep one", name, path[1:])
 	}

@@ -78,6 +78,9 @@ func Decode(name string, doc Object, into any) error {
 		return fmt.Errorf("%s: %s must be %s, not %s; correct it",
 			name, wrong.Field, describeType(wrong.Type), strings.Fields(wrong.Value)[0])
 	}
+	if wrong, ok := errors.AsType[*time.ParseError](err); ok {
+		return fmt.Errorf("%s: %q is no time; write it as 2030-01-31T12:00:00Z", name, wrong.Value)
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
@@ -144,60 +147,4 @@ func JSONFields(t reflect.Type) map[string]reflect.StructField {
 		}
 	}
 	return fields
-}
-
-// Suggest names the choice closest to a misspelt word, or all choices where none is close.
-func Suggest(word string, choices []string) string {
-	best, bestDistance := "", len(word)/3+2
-	for _, choice := range choices {
-		if d := editDistance(strings.ToLower(word), strings.ToLower(choice)); d < bestDistance {
-			best, bestDistance = choice, d
-		}
-	}
-	if best == "" {
-		return "use one of " + strings.Join(choices, ", ")
-	}
-	return fmt.Sprintf("did you mean %q?", best)
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			substitution := diagonal
-			if a[i] != b[j] {
-				substitution++
-			}
-			diagonal = row[j+1]
-			row[j+1] = min(substitution, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
-}
-
-// Expiry is a moment that users write as a date or as an RFC 3339 time. A date lasts to its end,
-// in UTC.
-type Expiry string
-
-// Time returns the first moment at which the expiry has passed.
-func (e Expiry) Time() (time.Time, error) {
-	if day, err := time.Parse(time.DateOnly, string(e)); err == nil {
-		return day.AddDate(0, 0, 1), nil
-	}
-	t, err := time.Parse(time.RFC3339, string(e))
-	if err != nil {
-		return t, fmt.Errorf("expiry %q is no date; write it as 2030-01-31 or 2030-01-31T12:00:00Z", string(e))
-	}
-	return t.UTC(), nil
-}
-
-// Passed reports whether the expiry lies behind now. One that cannot be read has passed.
-func (e Expiry) Passed(now time.Time) bool {
-	t, err := e.Time()
-	return err != nil || !now.Before(t)
 }

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +14,6 @@ import (
 
 	"go.yaml.in/yaml/v2"
 	"golang.org/x/sync/errgroup"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // Value is one YAML or JSON document, in the types that JSON decodes to, with exact integers.
@@ -64,61 +62,6 @@ func Values(name string, data []byte) ([]Value, error) {
 		}
 	}
 	return kept, nil
-}
-
-// jsonValues reads a stream of JSON objects. YAML's flow style also opens with a brace, so any
-// failure leaves the text to the YAML parser.
-func jsonValues(text []byte) ([]Value, bool) {
-	if !bytes.HasPrefix(bytes.TrimLeft(text, " \t\r\n"), []byte("{")) {
-		return nil, false
-	}
-	var values []Value
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	for line, counted := 1, 0; len(values) <= MaxObjects; {
-		var raw json.RawMessage
-		if err := decoder.Decode(&raw); err != nil {
-			return values, errors.Is(err, io.EOF)
-		}
-		start := int(decoder.InputOffset()) - len(raw)
-		line, counted = line+bytes.Count(text[counted:start], []byte("\n")), start
-		var data any
-		if kjson.Unmarshal(raw, &data) != nil || depthOf(data) > MaxDepth {
-			return nil, false
-		}
-		values = append(values, Value{withWholeNumbers(data), line})
-	}
-	return values, true
-}
-
-func withWholeNumbers(v any) any {
-	switch v := v.(type) {
-	case map[string]any:
-		for key, child := range v {
-			v[key] = withWholeNumbers(child)
-		}
-	case []any:
-		for i, child := range v {
-			v[i] = withWholeNumbers(child)
-		}
-	case float64:
-		return wholeNumber(v)
-	}
-	return v
-}
-
-func depthOf(v any) int {
-	deepest := 0
-	switch v := v.(type) {
-	case map[string]any:
-		for _, child := range v {
-			deepest = max(deepest, depthOf(child))
-		}
-	case []any:
-		for _, child := range v {
-			deepest = max(deepest, depthOf(child))
-		}
-	}
-	return deepest + 1
 }
 
 // splitDocuments cuts at "---" lines, so that documents can be parsed in parallel.
@@ -204,6 +147,12 @@ func describeYAMLError(name string, c chunk, err error) error {
 	switch {
 	case strings.Contains(cause, "excessive aliasing"), strings.Contains(cause, "max depth"):
 		cause += ", past the limit"
+	case bytes.HasPrefix(c.text, []byte("```")), bytes.Contains(c.text, []byte("\n```")):
+		next = "remove the lines with Markdown's ``` fence"
+	case bytes.Contains(c.text, []byte(":\u00a0")), bytes.Contains(c.text, []byte("\n\u00a0")):
+		next = "it holds no-break spaces, as text copied from a web page does; replace them with spaces"
+	case bytes.Contains(c.text, []byte("\r---")):
+		next = "its lines end in CR alone; save it with LF or CRLF"
 	case bytes.Count(bytes.TrimSpace(c.text), []byte("\n")) == 0 && bytes.Count(c.text, []byte(": ")) > 3:
 		next = "all of it is on one line, so its line breaks were lost, perhaps in pasting; save the original file again"
 	case bytes.Contains(c.text, []byte("\n\t")):

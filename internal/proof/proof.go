@@ -126,9 +126,6 @@ func (p *Proof) readVariants() {
 	}
 }
 
-// Name returns the proof's name.
-func (p *Proof) Name() string { return p.doc.Metadata.Name }
-
 // Wave is the clusters of one wave that share their releases.
 type Wave struct {
 	// Number counts from 1. Where each cluster has releases of its own, several Waves share a number.

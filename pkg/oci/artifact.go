@@ -140,7 +140,7 @@ func (a *Artifact) refuseImage(ctx context.Context) error {
 	if config.MediaType != ocispec.MediaTypeImageConfig && config.MediaType != dockerImageConfig || config.Size <= int64(len("{}")) {
 		return nil
 	}
-	data, err := fetchBlob(ctx, a.store, "config", config, MaxManifestBytes, nil)
+	data, err := fetchBlob(ctx, a.store, "config", config, maxManifestBytes, nil)
 	if err != nil {
 		return err
 	}
@@ -210,8 +210,8 @@ func (a *Artifact) fetchLayers(ctx context.Context) error {
 	}
 	var total int64
 	for _, layer := range a.manifest.Layers {
-		if total += min(max(layer.Size, 0), MaxLayerBytes+1); total > MaxLayerBytes {
-			return fmt.Errorf("the layers are past the limit of %d MiB; split the release", MaxLayerBytes>>20)
+		if total += min(max(layer.Size, 0), maxLayerBytes+1); total > maxLayerBytes {
+			return fmt.Errorf("the layers are past the limit of %d MiB; split the release", maxLayerBytes>>20)
 		}
 	}
 	var done atomic.Int64
@@ -220,7 +220,7 @@ func (a *Artifact) fetchLayers(ctx context.Context) error {
 	group.SetLimit(parallelLayers)
 	for i, layer := range a.manifest.Layers {
 		group.Go(func() (err error) {
-			layers[i], err = fetchBlob(ctx, a.store, "layer", layer, MaxLayerBytes, func(n int) {
+			layers[i], err = fetchBlob(ctx, a.store, "layer", layer, maxLayerBytes, func(n int) {
 				if a.progress != nil {
 					a.progress(done.Add(int64(n)), total)
 				}

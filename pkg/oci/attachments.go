@@ -19,7 +19,7 @@ const (
 
 var (
 	attachmentTag        = regexp.MustCompile(`^sha256-[0-9a-f]{64}(\.(sig|att|sbom))?$`)
-	errTooManySignatures = fmt.Errorf("its signatures and attestations are past the limit of %d", MaxSignatures)
+	errTooManySignatures = fmt.Errorf("its signatures and attestations are past the limit of %d", maxSignatures)
 )
 
 // attachment is a manifest that may hold signatures: a referrer, or the one under the .sig tag.

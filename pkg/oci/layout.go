@@ -99,7 +99,7 @@ func (l *layout) referrers(_ context.Context, subject string) ([]string, error) 
 		if json.Unmarshal(data, &m) == nil && m.Subject != nil && m.Subject.Digest.String() == subject {
 			found = append(found, "sha256:"+entry.Name())
 		}
-		if len(found) > MaxSignatures {
+		if len(found) > maxSignatures {
 			return found, errTooManySignatures
 		}
 	}

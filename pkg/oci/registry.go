@@ -92,11 +92,11 @@ func (r repository) referrers(ctx context.Context, subject string) ([]string, er
 				if !slices.Contains(found, desc.Digest.String()) {
 					found = append(found, desc.Digest.String())
 				}
-				if len(found) > MaxSignatures {
+				if len(found) > maxSignatures {
 					return errTooManySignatures
 				}
 			}
-			if pages++; pages > MaxSignatures {
+			if pages++; pages > maxSignatures {
 				return errTooManySignatures
 			}
 			return nil
@@ -164,8 +164,8 @@ func (c *Client) Push(ctx context.Context, ref Reference, artifactType string, f
 	if ref.Layout != "" || ref.Digest != "" {
 		return ref, fmt.Errorf("%s: cannot push there; name a registry's repository, with an optional tag", ref)
 	}
-	if len(file.Data) > MaxLayerBytes {
-		return ref, fmt.Errorf("%s is past the limit of %d MiB for a layer; start a new one", file.Name, MaxLayerBytes>>20)
+	if len(file.Data) > maxLayerBytes {
+		return ref, fmt.Errorf("%s is past the limit of %d MiB for a layer; start a new one", file.Name, maxLayerBytes>>20)
 	}
 	r := c.repository(ref)
 	repo := r.remote()

@@ -75,7 +75,7 @@ func (a *Artifact) draftLayout(ctx context.Context, draft *layoutDraft) error {
 		if _, held := draft.blobs[desc.Digest]; held || desc.Digest == "" {
 			continue
 		}
-		if draft.blobs[desc.Digest], err = fetchBlob(ctx, a.store, "config", desc, MaxManifestBytes, nil); err != nil {
+		if draft.blobs[desc.Digest], err = fetchBlob(ctx, a.store, "config", desc, maxManifestBytes, nil); err != nil {
 			return err
 		}
 	}

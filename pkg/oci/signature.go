@@ -125,10 +125,10 @@ func (v *Verifier) Verify(ctx context.Context, a *Artifact) (Signature, error) {
 	verdict, examined := ErrUnsigned, 0
 	for _, attached := range attachments {
 		for _, layer := range attached.signatureLayers() {
-			if examined++; examined > MaxSignatures {
+			if examined++; examined > maxSignatures {
 				return Signature{}, errTooManySignatures
 			}
-			data, err := fetchBlob(ctx, a.store, "signature", layer, MaxManifestBytes, nil)
+			data, err := fetchBlob(ctx, a.store, "signature", layer, maxManifestBytes, nil)
 			if err != nil {
 				failure = err
 				continue

@@ -13,13 +13,13 @@ import (
 
 // Limits on an artifact. They sit far above real releases.
 const (
-	MaxManifestBytes = 4 << 20
-	// MaxLayerBytes bounds all of an artifact's layers together, as stored.
-	MaxLayerBytes    = 256 << 20
-	MaxUnpackedBytes = 512 << 20
-	MaxFiles         = 20_000
-	// MaxSignatures bounds the signatures and other referrers that are examined.
-	MaxSignatures = 200
+	maxManifestBytes = 4 << 20
+	// maxLayerBytes bounds all of an artifact's layers together, as stored.
+	maxLayerBytes    = 256 << 20
+	maxUnpackedBytes = 512 << 20
+	maxFiles         = 20_000
+	// maxSignatures bounds the signatures and other referrers that are examined.
+	maxSignatures = 200
 )
 
 // ErrNotFound says that the registry or layout has no such manifest.
@@ -100,9 +100,9 @@ func fetchBlob(ctx context.Context, s store, role string, desc ocispec.Descripto
 }
 
 func readManifestBody(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxManifestBytes+1))
-	if err == nil && len(data) > MaxManifestBytes {
-		err = fmt.Errorf("the manifest is past the limit of %d MiB", MaxManifestBytes>>20)
+	data, err := io.ReadAll(io.LimitReader(r, maxManifestBytes+1))
+	if err == nil && len(data) > maxManifestBytes {
+		err = fmt.Errorf("the manifest is past the limit of %d MiB", maxManifestBytes>>20)
 	}
 	return data, err
 }

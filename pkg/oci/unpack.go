@@ -30,8 +30,8 @@ var (
 	gzipMagic = []byte{0x1f, 0x8b}
 	zstdMagic = []byte{0x28, 0xb5, 0x2f, 0xfd}
 
-	errTooMany  = fmt.Errorf("the release is past the limit of %d files, or as many folders; split it", MaxFiles)
-	errTooLarge = fmt.Errorf("unpacked, the release is past the limit of %d MiB; split it", MaxUnpackedBytes>>20)
+	errTooMany  = fmt.Errorf("the release is past the limit of %d files, or as many folders; split it", maxFiles)
+	errTooLarge = fmt.Errorf("unpacked, the release is past the limit of %d MiB; split it", maxUnpackedBytes>>20)
 )
 
 type unpacker struct {
@@ -43,7 +43,7 @@ type unpacker struct {
 }
 
 func newUnpacker() *unpacker {
-	return &unpacker{isFolder: map[string]bool{}, bytesLeft: MaxUnpackedBytes}
+	return &unpacker{isFolder: map[string]bool{}, bytesLeft: maxUnpackedBytes}
 }
 
 // addLayer goes by content and not by media type: "oras push" labels a plain file as a tar.
@@ -98,7 +98,7 @@ func (u *unpacker) addTar(archive *tar.Reader) error {
 		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return damaged(err)
 		}
-		if u.entries++; u.entries > 2*MaxFiles+1 {
+		if u.entries++; u.entries > 2*maxFiles+1 {
 			return errTooMany
 		}
 		switch header.Typeflag {
@@ -136,7 +136,7 @@ func (u *unpacker) add(rawName string, data []byte) error {
 	if taken {
 		return fmt.Errorf("entry %q is a duplicate name; publish each file once", rawName)
 	}
-	if len(u.files) == MaxFiles || len(u.isFolder)-len(u.files) > MaxFiles {
+	if len(u.files) == maxFiles || len(u.isFolder)-len(u.files) > maxFiles {
 		return errTooMany
 	}
 	u.isFolder[name], u.files = false, append(u.files, File{name, data})

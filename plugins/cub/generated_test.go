@@ -69,6 +69,23 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 	}
 }
 
+func TestHelpFitsAHundredColumns(t *testing.T) {
+	for _, plugin := range cub.Plugins {
+		var help strings.Builder
+		root := plugin.Command(&cli.Env{Launcher: "kubectl", Out: &help})
+		for _, cmd := range append(root.Commands(), root) {
+			if err := cmd.Help(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for line := range strings.SplitSeq(help.String(), "\n") {
+			if len([]rune(line)) > 100 {
+				t.Errorf("%s: %s", plugin.Name, line)
+			}
+		}
+	}
+}
+
 func schemaOf(t *testing.T, kind string, value any) string {
 	reflector := jsonschema.Reflector{
 		Anonymous: true, ExpandedStruct: true,
@@ -94,19 +111,9 @@ func schemaOf(t *testing.T, kind string, value any) string {
 	return string(encoded) + "\n"
 }
 
-// sharedFlags are described once, under the title of the first group whose flags a command has.
-var sharedFlags = []struct{ title, names string }{
-	{"Output", "output strict"},
-	{"Receipt", "receipts signing-key environment config"},
-	{"Cluster", "kubeconfig context namespace as request-timeout"},
-	{"Registry", "plain-http ca-file"},
-	{"Signature", "key certificate-identity certificate-identity-regexp certificate-oidc-issuer certificate-oidc-issuer-regexp trusted-root bundle"},
-	{"Approval", "approvals approver-key min-approvals approvals-head confighub-approval"},
-}
-
 func commandReference() string {
 	var out, shared bytes.Buffer
-	out.WriteString("# Commands\n\n`make generate` writes this page from the commands' own help. Under cub, type `cub` for `kubectl`, and\n`--kube-context` for `--context`.\n")
+	out.WriteString("# Commands\n\n`make generate` writes this page from the commands' own help. Under cub, type `cub` for `kubectl`, and\n`--kube-context` for `--context`. A command that judges nothing has no `--strict`, and some add formats\nof their own, which their `--help` lists.\n")
 	model := cub.Plugins[2].Command(&cli.Env{Launcher: "kubectl"})
 	var describe func(cmd *cobra.Command, depth string)
 	describe = func(cmd *cobra.Command, depth string) {
@@ -119,21 +126,14 @@ func commandReference() string {
 			fmt.Fprintf(&out, "\n```sh\n%s\n```\n", strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n")[1:])
 		}
 		var groups []string
-		listed := map[string]bool{}
-		for _, group := range sharedFlags {
-			names, hasAll := strings.Fields(group.names), true
-			for _, name := range names {
-				own := cmd.Flags().Lookup(name)
-				hasAll = hasAll && own != nil && !own.Hidden && own.Usage == model.Flags().Lookup(name).Usage || hasAll && own != nil && name == "output"
-			}
-			for _, name := range names {
-				listed[name] = hasAll
-			}
-			if hasAll {
-				groups = append(groups, fmt.Sprintf("[%s](#%s-flags)", strings.ToLower(group.title), strings.ToLower(group.title)))
+		for _, group := range cli.FlagGroups {
+			has := false
+			cmd.Flags().VisitAll(func(f *pflag.Flag) { has = has || cli.GroupOf(f) == group })
+			if has {
+				groups = append(groups, fmt.Sprintf("[%[1]s](#%[1]s-flags)", strings.ToLower(group)))
 			}
 		}
-		writeFlags(&out, cmd, func(name string) bool { return !listed[name] })
+		writeFlags(&out, cmd, "")
 		if len(groups) > 0 {
 			fmt.Fprintf(&out, "\nShared flags: %s.\n", strings.Join(groups, ", "))
 		}
@@ -147,17 +147,17 @@ func commandReference() string {
 	for _, plugin := range cub.Plugins {
 		describe(plugin.Command(&cli.Env{Launcher: "kubectl"}), "##")
 	}
-	for _, group := range sharedFlags {
-		fmt.Fprintf(&shared, "\n### %s flags\n", group.title)
-		writeFlags(&shared, model, func(name string) bool { return strings.Contains(" "+group.names+" ", " "+name+" ") })
+	for _, group := range cli.FlagGroups {
+		fmt.Fprintf(&shared, "\n### %s flags\n", group)
+		writeFlags(&shared, model, group)
 	}
 	return out.String() + "\n## Shared flags\n" + shared.String()
 }
 
-func writeFlags(out *bytes.Buffer, cmd *cobra.Command, wanted func(name string) bool) {
+func writeFlags(out *bytes.Buffer, cmd *cobra.Command, group string) {
 	header := "\n| Flag | Meaning |\n|---|---|\n"
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		if f.Hidden || !wanted(f.Name) {
+		if f.Hidden || cli.GroupOf(f) != group {
 			return
 		}
 		value, usage := pflag.UnquoteUsage(f)

@@ -51,9 +51,6 @@ Its ninth rule, approval, is the approval flags.`,
 		}
 		if r.Verdict() == report.Pass {
 			r.Summary = "no rule blocks the release"
-			if report.WorstOf(r.Findings) == report.Warn {
-				r.Next = "review the warnings; --strict makes them fail"
-			}
 		}
 		return s.Finish(ctx, r)
 	}

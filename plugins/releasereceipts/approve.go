@@ -30,7 +30,8 @@ func newApprovalCommand(env *cli.Env, action report.Action) *cobra.Command {
 		Use:   string(action) + " RELEASE --environment E",
 		Short: "Approve one digest for one environment",
 		Long: `Approve one digest for one environment, by appending a receipt to the approvals log that --receipts
-names. A tag is resolved first. The release is pulled and verified, and one that fails is not approved.`,
+names. A tag is resolved first. The release is pulled and verified, and one that fails is not
+approved.`,
 		Example: fmt.Sprintf(`  kubectl release-receipts %s oci://registry.example/shop@sha256:… --environment prod \
     --reason "change 4711" --receipts approvals.jsonl --signing-key alice.key`, action),
 		Args: cli.Args("RELEASE"),

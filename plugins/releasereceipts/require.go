@@ -8,7 +8,6 @@ import (
 
 	"github.com/releaseproof/releaseproof/internal/approval"
 	"github.com/releaseproof/releaseproof/internal/cli"
-	"github.com/releaseproof/releaseproof/internal/release"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
@@ -38,11 +37,11 @@ have been made under that same file.`,
 		if _, err := o.Settings(o.Environment); err != nil {
 			return err
 		}
-		client, err := o.registry.Client(ctx)
+		loader, err := o.registry.PlainLoader(ctx)
 		if err != nil {
 			return err
 		}
-		wanted, err := release.NewLoader(client, o.In).Resolve(ctx, args[1])
+		wanted, err := loader.Resolve(ctx, args[1])
 		if err != nil {
 			return err
 		}

@@ -20,6 +20,7 @@ reordered or signed by an unknown key.`,
 	o := newLogOptions(cli.Judging(env, cmd), cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
+		o.Examined = args[0]
 		if err := o.Begin(ctx, "key"); err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"github.com/releaseproof/releaseproof/internal/cli"
 	"github.com/releaseproof/releaseproof/internal/preflight"
 	"github.com/releaseproof/releaseproof/internal/record"
+	"github.com/releaseproof/releaseproof/internal/render"
 	"github.com/releaseproof/releaseproof/pkg/facts"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
@@ -60,9 +62,20 @@ a binding answers it.`,
 		if err != nil {
 			return err
 		}
-		return o.Finish(cmd.Context(), outcome.report)
+		r := outcome.report
+		if err := o.Record(cmd.Context(), r); err != nil {
+			return err
+		}
+		return cmp.Or(o.Show(r, func() render.Page { return checkPage(r) }), cli.Exit(r.Result))
 	}
 	return cmd
+}
+
+// checkPage leaves out the APIs that are served, which would bury what is not met.
+func checkPage(r *report.Report) render.Page {
+	page := render.ReportPage(r)
+	page.Groups = slices.DeleteFunc(page.Groups, func(g render.Group) bool { return g.Result == report.Pass && g.Type == "api" })
+	return page
 }
 
 type checked struct {

@@ -26,8 +26,8 @@ func newDescribeCommand(env *cli.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "describe",
 		Short: "Show where the driver, runtime, toolkit and Kubernetes came from",
-		Long: `Show where a cluster's GPU driver, container runtime, container toolkit and Kubernetes came from, for
-each node group where nodes differ. What is observed overrides what --declared says.`,
+		Long: `Show where a cluster's GPU driver, container runtime, container toolkit and Kubernetes came from,
+for each node group where nodes differ. What is observed overrides what --declared says.`,
 		Example: `  kubectl variant-facts describe
   kubectl variant-facts describe --declared holodeck.yaml`,
 		Args: cli.Args(),

@@ -37,8 +37,8 @@ func newInspectCommand(env *cli.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect RECORD",
 		Short: "Show a record at a glance, with no cluster",
-		Long: `Show a record at a glance, and where it contradicts itself. It needs no cluster. With --root, it exits 1
-where a file there does not match its recorded digest.`,
+		Long: `Show a record at a glance, and where it contradicts itself. It needs no cluster. With --root, it
+exits 1 where a file there does not match its recorded digest.`,
 		Example: `  kubectl variant-facts inspect record.yaml
   kubectl variant-facts inspect record.yaml --root ~/src/catalog`,
 		Args: cli.Args("RECORD"),

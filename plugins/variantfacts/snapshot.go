@@ -21,7 +21,8 @@ func newSnapshotCommand(env *cli.Env) *cobra.Command {
 		Use:   "snapshot",
 		Short: "Record a cluster's facts",
 		Long: `Record a cluster's facts, with a digest that stays the same while they do. Text gives a summary, and
--o yaml or -o json the snapshot itself. It names Secrets and their keys, and holds none of their values.`,
+-o yaml or -o json the snapshot itself. It names Secrets and their keys, and holds none of their
+values.`,
 		Example: "  kubectl variant-facts snapshot -o yaml > prod.yaml",
 		Args:    cli.Args(),
 	}

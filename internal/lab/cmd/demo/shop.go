@@ -48,7 +48,7 @@ func shop(s *stage) {
 	s.run(audit, fails("FAIL", "env[name=LD_PRELOAD]", "kubectl-set"))
 
 	s.say("8. Every result, failures too, is in the signed and chained log.")
-	s.run("RELEASEPROOF_RECEIPTS= kubectl release-receipts verify receipts.jsonl --key audit.pub", succeeds("PASS", "5 receipts"))
+	s.run("kubectl release-receipts verify receipts.jsonl --key audit.pub", succeeds("PASS", "5 receipts"))
 
 	s.say("Every step did what the demo expects. The cluster, registry and keys are thrown away.")
 }

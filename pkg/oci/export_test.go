@@ -1,0 +1,9 @@
+package oci
+
+// The limits may move, so only tests see them.
+const (
+	MaxFiles         = maxFiles
+	MaxLayerBytes    = maxLayerBytes
+	MaxManifestBytes = maxManifestBytes
+	MaxUnpackedBytes = maxUnpackedBytes
+)
