@@ -176,7 +176,8 @@ func TestArgoContent(t *testing.T) {
 		{name: "listed beside the render, inventory skipped", live: elsewhere, renders: webRender, skip: []string{"inventory"}},
 		{
 			name: "another cluster", release: app(`{spec: {destination: {server: null, name: edge}}}`), renders: webRender,
-			remote: edits{"ConfigMap/settings": `{metadata: {namespace: shop}, data: {color: red}}`}, want: []string{drifted}, says: `"cluster":"edge"`,
+			remote: edits{"ConfigMap/settings": `{metadata: {namespace: shop}, data: {color: red}}`},
+			want:   []string{drifted}, says: `"cluster":"edge"`,
 		},
 	})
 }

@@ -29,12 +29,16 @@ helm:
 	addedValue   = "fail added Release/web"
 )
 
-var helmScene = scene{release: helmRelease, live: edits{"HelmRelease/web": ready, helmSecret: helmRecord, "ConfigMap/settings": liveSettings}}
+var helmScene = scene{
+	release: helmRelease,
+	live:    edits{"HelmRelease/web": ready, helmSecret: helmRecord, "ConfigMap/settings": liveSettings},
+}
 
 func stored(patch string) edits { return edits{helmSecret: "helm: " + patch} }
 func told(spec string) edits    { return edits{"HelmRelease/web": "spec: " + spec} }
 
 func TestHelmRelease(t *testing.T) {
+	const optOut = "annotations: {helm.toolkit.fluxcd.io/driftDetection: disabled}"
 	tracked := `{metadata: {labels: {helm.toolkit.fluxcd.io/name: web, helm.toolkit.fluxcd.io/namespace: shop}}}`
 	forged := stored(`{manifest: "` + strings.Replace(settings, "blue", "red", 1) + `"}`).and(edits{"ConfigMap/settings": editedSettings})
 	hooked := stored(`{hooks: [{manifest: "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: hook}}"}]}`).
@@ -68,8 +72,8 @@ func TestHelmRelease(t *testing.T) {
 		{name: "the chart's CRDs", live: edits{"CustomResourceDefinition/shops.example.com": tracked, "ConfigMap/settings": tracked}},
 		{
 			name: "opted out of drift detection", want: []string{drifted, ignored},
-			renders: map[string]string{"web": strings.Replace(settings, "name:", "annotations: {helm.toolkit.fluxcd.io/driftDetection: disabled}, name:", 1)},
-			live:    edits{"ConfigMap/settings": `{metadata: {annotations: {helm.toolkit.fluxcd.io/driftDetection: disabled}}, data: {color: red}}`},
+			renders: map[string]string{"web": strings.Replace(settings, "name:", optOut+", name:", 1)},
+			live:    edits{"ConfigMap/settings": `{metadata: {` + optOut + `}, data: {color: red}}`},
 		},
 	})
 }
@@ -92,7 +96,7 @@ func TestHelmValues(t *testing.T) {
 		{name: "values from a ConfigMap differ", release: held, live: stored(`{config: {size: 2}}`), want: []string{changedValue}},
 		{name: "values from a Secret differ", release: inSecret, live: stored(`{config: {motto: other}}`), want: []string{changedValue}},
 		{name: "values from elsewhere", release: from("Secret", ""), live: stored(`{config: {motto: hunter2}}`), want: []string{unreadChart}},
-		{name: "values from elsewhere, and a render", release: from("Secret", ""), live: stored(`{config: {motto: hunter2}}`), renders: webRender},
+		{name: "a render settles them", release: from("Secret", ""), live: stored(`{config: {motto: hunter2}}`), renders: webRender},
 		{
 			name: "they do not excuse an inline one", release: from("Secret", ""), live: stored(`{config: {replicas: 1}}`),
 			want: []string{changedValue},

@@ -81,10 +81,12 @@ func TestSveltosStatus(t *testing.T) {
 		{name: "profile paused", live: profile(`{status: {reconciliationSuspended: true}}`), want: ofProfile("warn paused")},
 		variation{name: "dry run", want: ofProfile("fail paused")}.withSpec(`{syncMode: DryRun}`),
 		variation{name: "one time", want: ofProfile("warn paused")}.withSpec(`{syncMode: OneTime}`),
-		variation{name: "by reference"}.withSpec(`{clusterSelector: null, clusterRefs: [{kind: SveltosCluster, namespace: fleet, name: pilot}]}`),
+		variation{name: "by reference"}.
+			withSpec(`{clusterSelector: null, clusterRefs: [{kind: SveltosCluster, namespace: fleet, name: pilot}]}`),
 		{name: "Cluster API", live: edits{
 			"SveltosCluster/pilot": "null", summaryKey: `{spec: {clusterType: Capi}}`,
-			"Cluster/pilot":       `{metadata: {namespace: fleet, labels: {env: pilot}}, status: {initialization: {controlPlaneInitialized: true}}}`,
+			"Cluster/pilot": `{metadata: {namespace: fleet, labels: {env: pilot}},
+			  status: {initialization: {controlPlaneInitialized: true}}}`,
 			"ClusterProfile/shop": `{status: {matchingClusters: [{kind: Cluster, namespace: fleet, name: pilot}]}}`,
 		}},
 	})
@@ -123,8 +125,9 @@ func TestSveltosContent(t *testing.T) {
 		variation{name: "uninstalled", remote: edits{helmSecret: "null"}}.withSpec(chart(`helmChartAction: Uninstall`)),
 		variation{name: "templated values", want: []string{unreadChart}}.withSpec(chart(`values: "replicas: {{ .Cluster.size }}"`)),
 		variation{
-			name: "valuesFrom wins", release: edits{"ConfigMap/extra": `{metadata: {namespace: fleet}, data: {a: "replicas: 3", b: "replicas: 4"}}`},
-			remote: stored(`{config: {replicas: 4}}`),
+			name:    "valuesFrom wins",
+			release: edits{"ConfigMap/extra": `{metadata: {namespace: fleet}, data: {a: "replicas: 3", b: "replicas: 4"}}`},
+			remote:  stored(`{config: {replicas: 4}}`),
 		}.withSpec(chart(inline + `valuesFrom: [{kind: ConfigMap, name: extra}]`)),
 		{name: "render of the chart", renders: webRender, remote: stored(`{manifest: ""}`).and(edited), want: []string{drifted}},
 		{
@@ -165,7 +168,8 @@ func TestSveltosSetup(t *testing.T) {
 		return edits{
 			"ClusterProfile/boot": `{spec: {policyRefs: [{remoteURL: {url: "oci://registry.example/` + url + `", secretRef: {name: gateway}}}]}}`,
 			"ClusterProfile/shop": `{metadata: {annotations: {projectsveltos.io/owner-name: boot}}}`,
-			"Secret/gateway":      `{metadata: {namespace: projectsveltos}, type: addons.projectsveltos.io/cluster-profile, data: {token: hunter2}}`,
+			"Secret/gateway": `{metadata: {namespace: projectsveltos}, type: addons.projectsveltos.io/cluster-profile,
+			  data: {token: hunter2}}`,
 		}
 	}
 	gateway := func(patch string) edits { return bootstrap("release@$R").and(edits{"Secret/gateway": patch}) }
