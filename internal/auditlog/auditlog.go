@@ -77,7 +77,7 @@ func (x *Index) Read(ctx context.Context, path string) (Summary, error) {
 	hash := sha256.New()
 	text, err := textOf(bufio.NewReader(io.TeeReader(file, hash)))
 	if err == nil {
-		err = x.scan(ctx, bufio.NewReaderSize(text, MaxLineBytes), &s)
+		err = x.scan(ctx, bufio.NewReaderSize(text, 256<<10), &s)
 	}
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
@@ -104,20 +104,24 @@ func textOf(r *bufio.Reader) (io.Reader, error) {
 }
 
 func (x *Index) scan(ctx context.Context, lines *bufio.Reader, s *Summary) error {
+	var line []byte
 	for ctx.Err() == nil {
-		line, err := lines.ReadSlice('\n')
-		if errors.Is(err, bufio.ErrBufferFull) {
-			if line[0] != '{' {
-				return fmt.Errorf("a line is past the limit of %d MiB", MaxLineBytes>>20)
-			}
-			// A logged answer to a list can be this long, and must not cost the rest of the log.
-			for s.Unreadable++; errors.Is(err, bufio.ErrBufferFull) && ctx.Err() == nil; {
-				_, err = lines.ReadSlice('\n')
-			}
-		} else if line = bytes.TrimSpace(line); len(line) > 0 {
-			x.take(line, s)
+		part, err := lines.ReadSlice('\n')
+		if len(line) <= MaxLineBytes {
+			line = append(line, part...)
 		}
-		if errors.Is(err, io.EOF) {
+		switch tooLong := len(line) > MaxLineBytes; {
+		case tooLong && line[0] != '{':
+			return fmt.Errorf("a line is past the limit of %d MiB", MaxLineBytes>>20)
+		case errors.Is(err, bufio.ErrBufferFull):
+			continue
+		case tooLong:
+			// A logged answer to a list can be this long, and must not cost the rest of the log.
+			s.Unreadable++
+		case len(bytes.TrimSpace(line)) > 0:
+			x.take(bytes.TrimSpace(line), s)
+		}
+		if line = line[:0]; errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
