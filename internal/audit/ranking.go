@@ -62,9 +62,10 @@ func (k *Ranking) Add(ctx context.Context, view *cluster.View, r *release.Releas
 		}
 	}
 	for _, f := range c.drift.Findings {
-		if f.Result == report.Fail {
+		switch f.Result {
+		case report.Fail:
 			c.Differences, c.differs[delivery.IDOf(f.Object)] = c.Differences+1, true
-		} else if f.Result == report.Blocked {
+		case report.Blocked:
 			c.Unchecked++
 		}
 	}
