@@ -69,6 +69,10 @@ PLAN is a RolloutPlan, or a SveltosEnvRolloutProofReceipt whose claim is to be c
 	flags.DurationVar(&o.fleet.ClusterTimeout, "cluster-timeout", 2*time.Minute, "give up on one cluster after this long")
 	flags.StringVar(&o.overrides.Management, "management", "", "the management cluster's `context`, in place of the plan's")
 	flags.StringToStringVar(&o.overrides.Contexts, "map", nil, "the context of each of the plan's clusters, as `CLUSTER=CONTEXT`")
+	// Help offers no flag that a plan refuses.
+	for _, name := range append([]string{"environment"}, oneClusterFlags...) {
+		_ = flags.MarkHidden(name)
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args[0]) }
 	return cmd
 }

@@ -19,6 +19,7 @@ different plans are refused. A file may hold several reports, and "-" is standar
 		Args:    cli.Args("REPORT..."),
 	}
 	s := cli.Judging(env, cmd)
+	_ = cmd.Flags().MarkHidden("environment")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		if err := s.Begin(cmd.Context()); err != nil {
 			return err
