@@ -72,7 +72,7 @@ func (d *Delivered) resolveHelm(view *cluster.View) {
 		d.sayOfHelm(report.Fail, typeInProgress, "revision %d is %s, and not deployed", stored.Revision, stored.Status)
 	}
 	d.compareChart(stored)
-	d.compareValues(stored)
+	d.compareValues(view, stored)
 	if d.Render == nil {
 		d.takeManifest(view, stored)
 	}

@@ -90,6 +90,7 @@ func TestHelmValues(t *testing.T) {
 		{name: "a tag is shown", live: stored(`{config: {image: {tag: v1}}}`), want: []string{changedValue}, says: `"got":"v1"`},
 		{name: "other text is hidden", live: stored(`{config: {motto: hunter2}}`), want: []string{addedValue}, says: "values.motto"},
 		{name: "a list is hidden", live: stored(`{config: {registry: [hunter2]}}`), want: []string{addedValue}},
+		{name: "a capture's marker is only text", live: stored(`{config: {replicas: "(hidden: not compared)"}}`), want: []string{changedValue}},
 		{name: "a login is hidden", live: stored(`{config: {registry: "me:hunter2@example.com"}}`), want: []string{addedValue}},
 		{name: "removed", live: stored(`{config: {replicas: null}}`), want: []string{"fail removed Release/web"}},
 		{name: "inline values win", release: held, live: stored(`{config: {size: 1}}`)},

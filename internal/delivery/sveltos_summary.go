@@ -7,7 +7,6 @@ import (
 	"github.com/releaseproof/releaseproof/internal/cluster"
 	"github.com/releaseproof/releaseproof/internal/drift"
 	"github.com/releaseproof/releaseproof/internal/manifest"
-	"github.com/releaseproof/releaseproof/internal/redact"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
@@ -63,9 +62,8 @@ func (c *Check) checkSummarySpec(profile, summary manifest.Object) {
 	judge := drift.Judge{Comparer: &drift.Comparer{}, View: c.View, Approved: c.Approved}
 	schema := judge.Schema(profile.GVK())
 	for _, d := range judge.Compare(profile, asProfile, schema) {
-		text, _ := d.Got.(string)
 		mayBeDefault := schema == nil && d.Type == report.TypeAdded
-		if d.Path.Under("spec") && !mayBeDefault && !redact.IsUncompared(text) {
+		if d.Path.Under("spec") && !mayBeDefault && !d.IsUncompared(c.View) {
 			f := drift.Describe(summary, d)
 			f.Type, f.Message = TypeRevision, "differs from the approved profile, so the summary's status is about another spec"
 			f.Path = strings.Replace(f.Path, "spec", "spec.clusterProfileSpec", 1)

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/releaseproof/releaseproof/internal/cluster"
 	"github.com/releaseproof/releaseproof/internal/drift"
 	"github.com/releaseproof/releaseproof/internal/helm"
 	"github.com/releaseproof/releaseproof/internal/manifest"
@@ -81,12 +82,11 @@ func notHeld(ref manifest.Object) string {
 	return "the release does not hold " + ref.Kind() + " " + ref.Str("name") + " as plain values"
 }
 
-func (d *Delivered) compareValues(stored *helm.Release) {
+func (d *Delivered) compareValues(view *cluster.View, stored *helm.Release) {
 	approved := d.Helm.values
 	doubted := false
 	for _, difference := range drift.Data(drift.Fields("values"), map[string]any(approved.tree), map[string]any(stored.Values)) {
-		text, _ := difference.Got.(string)
-		if approved.overridable || approved.partial && difference.Type == report.TypeAdded || redact.IsUncompared(text) {
+		if approved.overridable || approved.partial && difference.Type == report.TypeAdded || difference.IsUncompared(view) {
 			doubted = true
 			continue
 		}

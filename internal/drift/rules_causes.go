@@ -157,8 +157,15 @@ func newerServer(_ *subject, d Difference) *verdict {
 	}).when(d.Note == UnknownField)
 }
 
+// IsUncompared reports whether a capture hides the value, and did not compare it with this release.
+// Anywhere else, such a marker is only text that someone wrote.
+func (d Difference) IsUncompared(view *cluster.View) bool {
+	text, _ := d.Got.(string)
+	return d.Want != nil && view.Source == cluster.Capture && redact.IsUncompared(text)
+}
+
 func noEvidence(s *subject, d Difference) *verdict {
-	if text, _ := d.Got.(string); d.Want != nil && redact.IsUncompared(text) && s.View.Source == cluster.Capture {
+	if d.IsUncompared(s.View) {
 		return &verdict{result: report.Blocked, message: "the capture hides this value, and did not compare it with this release"}
 	}
 	return (&verdict{

@@ -119,11 +119,11 @@ func (o *options) loadRenders(ctx context.Context, arguments map[string]string) 
 	for _, name := range slices.Sorted(maps.Keys(arguments)) {
 		argument := arguments[name]
 		if _, loaded := o.rendered[argument]; !loaded {
-			registry, err := o.source.Client(ctx)
+			loader, err := o.source.PlainLoader(ctx)
 			if err != nil {
 				return nil, err
 			}
-			r, err := release.NewLoader(registry, o.In).LoadObjects(ctx, argument)
+			r, err := loader.LoadObjects(ctx, argument)
 			if err != nil {
 				return nil, fmt.Errorf("the render of %s: %w", name, err)
 			}
