@@ -16,7 +16,8 @@ linters:
       rules:
         internal:
           list-mode: lax
-          files: ["${base-path}/internal/**", "!$test"]
+          # dist packs the plugins, and is no part of them.
+          files: ["${base-path}/internal/**", "!$test", "!${base-path}/internal/lab/cmd/dist/**"]
           deny:
             - pkg: github.com/releaseproof/releaseproof/plugins
               desc: plugins import internal, never the reverse

@@ -195,7 +195,14 @@ func deliveryMessage(findings []report.Finding) string {
 		return "what the controllers deliver is in place"
 	}
 	worst := slices.DeleteFunc(slices.Clone(findings), func(f report.Finding) bool { return f.Result != result })
-	message := worst[0].Object.String() + ": " + strings.TrimSpace(worst[0].Path+" "+worst[0].Message)
+	// The differences of one object come in no fixed order.
+	first := worst[0]
+	for _, f := range worst {
+		if f.Object == first.Object && f.Path < first.Path {
+			first = f
+		}
+	}
+	message := first.Object.String() + ": " + strings.TrimSpace(first.Path+" "+first.Message)
 	if len(worst) > 1 {
 		message += fmt.Sprintf(" (and %d more)", len(worst)-1)
 	}

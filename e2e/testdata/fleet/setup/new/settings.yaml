@@ -1,1 +1,4 @@
-{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {value: new}}
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings}
+data: {value: new}

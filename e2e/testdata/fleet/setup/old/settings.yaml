@@ -1,1 +1,4 @@
-{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {value: old}}
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings}
+data: {value: old}
