@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"testing"
@@ -35,6 +36,7 @@ func (p process) run(b *testing.B) measurement {
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + b.TempDir()}, p.env...)
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	forgetOwnPeak()
 	start := time.Now()
 	err := cmd.Run()
 	wall, state := time.Since(start), cmd.ProcessState
@@ -68,3 +70,9 @@ func peakMB(state *os.ProcessState) float64 {
 }
 
 func ratio(a, b time.Duration) float64 { return float64(a) / float64(b) }
+
+// forgetOwnPeak keeps an earlier benchmark's memory out of the next child's count, on Linux.
+func forgetOwnPeak() {
+	debug.FreeOSMemory()
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
+}
