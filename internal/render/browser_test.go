@@ -27,6 +27,10 @@ const preferDark = "--blink-settings=preferredColorScheme=0"
 func browse(t *testing.T, page string, flags ...string) string {
 	t.Helper()
 	labtest.SkipIfShort(t)
+	// Chromium is the one program that the lab cannot build. CI installs it.
+	if _, err := exec.LookPath("chromium"); err != nil && os.Getenv("CI") == "" {
+		t.Skip("needs chromium on PATH")
+	}
 	dir := t.TempDir()
 	path := filepath.Join(dir, "report.html")
 	if err := os.WriteFile(path, []byte(page), 0o600); err != nil {
@@ -45,7 +49,7 @@ func browse(t *testing.T, page string, flags ...string) string {
 	cmd.Args, cmd.Stderr, cmd.WaitDelay = append(append(cmd.Args, flags...), "file://"+path), &stderr, time.Second
 	document, err := cmd.Output()
 	if err != nil || len(document) == 0 {
-		t.Fatalf("chromium: %v; install it, or run with -short\n%s", err, &stderr)
+		t.Fatalf("chromium: %v\n%s", err, &stderr)
 	}
 	return string(document)
 }
