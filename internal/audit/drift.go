@@ -59,7 +59,7 @@ func (r *round) presentRivals(unread gaps) []report.Finding {
 		if id.Name == "" || r.approved.Get(id) != nil || drift.IsHook(rival) || r.Allow.Presence(id, report.TypeUnexpected) != nil {
 			continue
 		}
-		found, err := r.View.Find(cluster.Named(cluster.Kind{Group: id.Group, Kind: id.Kind}, id.Namespace, id.Name).Metadata())
+		found, err := r.View.Find(cluster.Identified(id).Metadata())
 		if !unread.note(err) && len(found) > 0 {
 			findings = append(findings, report.Finding{
 				Result: report.Fail, Type: report.TypeUnexpected, Object: drift.Ref(rival), Time: found[0].Time("metadata", "creationTimestamp"),

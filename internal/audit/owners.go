@@ -129,7 +129,7 @@ func (inv *inventory) owner(ref manifest.Object, claimed manifest.ID) (manifest.
 	owner, err := inv.byUID[ref.Str("uid")], error(nil)
 	if owner == nil {
 		var found []manifest.Object
-		found, err = inv.View.Find(cluster.Named(cluster.Kind{Group: claimed.Group, Kind: claimed.Kind}, claimed.Namespace, claimed.Name).Metadata())
+		found, err = inv.View.Find(cluster.Identified(claimed).Metadata())
 		if len(found) == 1 {
 			owner = found[0]
 		}

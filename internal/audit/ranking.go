@@ -112,7 +112,7 @@ func (k *Ranking) complement(best *candidate) *candidate {
 		explained, mixed := true, false
 		for id, differs := range best.differs {
 			otherDiffers, otherHas := other.differs[id]
-			live, _ := best.view.Get(cluster.Kind{Group: id.Group, Kind: id.Kind}, id.Namespace, id.Name)
+			live, _ := best.view.ByID(id)
 			explained = explained && (!differs || otherHas && !otherDiffers || !otherHas && live == nil)
 			mixed = mixed || !differs && (otherDiffers || !otherHas)
 		}
@@ -148,7 +148,7 @@ func (k *Ranking) warnOfLeftovers(best *candidate, into *report.Report) {
 			continue
 		}
 		for id, differs := range other.differs {
-			live, _ := best.view.Get(cluster.Kind{Group: id.Group, Kind: id.Kind}, id.Namespace, id.Name)
+			live, _ := best.view.ByID(id)
 			if _, held := best.differs[id]; !held && !differs && live != nil && !seen[id] {
 				seen[id] = true
 				into.Record(CheckCandidates, "objects of another version are there too", report.Finding{

@@ -137,6 +137,19 @@ func (s *Session) ReadFile(role, path string) ([]byte, error) {
 	return data, err
 }
 
+// ReadArgument is ReadFile, where "-" is standard input. It also returns the name to use in errors.
+func (s *Session) ReadArgument(role, argument string) (name string, data []byte, err error) {
+	if argument != "-" {
+		data, err = s.ReadFile(role, argument)
+		return argument, data, err
+	}
+	name = "standard input"
+	if data, err = manifest.ReadAll(name, s.In); err == nil {
+		s.NoteInput(role, report.DigestOf(data))
+	}
+	return name, data, err
+}
+
 // ReadOptional reads and parses the file that a flag names, and returns the zero value for none.
 func ReadOptional[T any](s *Session, role, path string, parse func(name string, data []byte) (T, error)) (parsed T, err error) {
 	if path == "" {

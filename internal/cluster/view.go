@@ -66,6 +66,11 @@ func Named(kind Kind, namespace, name string) Want {
 	return Want{kind, Scope{Namespace: namespace, Name: name}}
 }
 
+// Identified wants one object, at whichever version the cluster prefers.
+func Identified(id manifest.ID) Want {
+	return Named(Kind{Group: id.Group, Kind: id.Kind}, id.Namespace, id.Name)
+}
+
 // All wants every object of a kind in a namespace, or in the cluster where namespace is empty.
 func All(kind Kind, namespace string) Want { return Want{kind, Scope{Namespace: namespace}} }
 
@@ -247,4 +252,9 @@ func (v *View) Get(kind Kind, namespace, name string) (manifest.Object, error) {
 		return nil, err
 	}
 	return found[0], nil
+}
+
+// ByID is Get, at whichever version the cluster prefers.
+func (v *View) ByID(id manifest.ID) (manifest.Object, error) {
+	return v.Get(Kind{Group: id.Group, Kind: id.Kind}, id.Namespace, id.Name)
 }

@@ -41,8 +41,7 @@ func sourceID(user manifest.Object) manifest.ID {
 }
 
 func liveSource(view *cluster.View, user manifest.Object) (manifest.Object, error) {
-	id := sourceID(user)
-	return view.Get(cluster.Kind{Group: id.Group, Kind: id.Kind}, id.Namespace, id.Name)
+	return view.ByID(sourceID(user))
 }
 
 // fluxRender returns the render that is named after an object, or else after its source.

@@ -93,7 +93,7 @@ func (d *Delivered) resolveListed(view *cluster.View) {
 		if id.Name == "" {
 			continue
 		}
-		want := cluster.Named(cluster.Kind{Group: id.Group, Kind: id.Kind}, id.Namespace, id.Name)
+		want := cluster.Identified(id)
 		// With nothing to compare it with, a Secret's data is better left unread.
 		want.MetadataOnly = id.Group == "" && id.Kind == "Secret"
 		switch found, err := view.Find(want); {

@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
@@ -128,7 +127,7 @@ func (s *Resumption) isSameRollout(r *report.Report) bool {
 	var now report.Inputs
 	s.Fleet.Waves[0].Options.Describe(&now)
 	mine := s.Fleet.describe(nil, 0)
-	return r.Rollout.PlanDigest == mine.PlanDigest && reflect.DeepEqual(digestsOf(r.Rollout), digestsOf(mine)) && sameScope(r.Inputs, now)
+	return r.Rollout.PlanDigest == mine.PlanDigest && slices.Equal(digestsOf(r.Rollout), digestsOf(mine)) && sameScope(r.Inputs, now)
 }
 
 func digestsOf(rollout *report.Rollout) (digests []string) {

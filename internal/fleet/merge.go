@@ -137,10 +137,7 @@ func (s *Shards) Merge(into *report.Report) {
 	position := 0
 	for i, w := range rollout.Waves {
 		for _, name := range w.Clusters {
-			c := report.FleetCluster{Name: name, Environment: w.Environment, Wave: i + 1, At: report.AtUnknown, Expected: report.AtBaseline, Result: report.Blocked}
-			if i < rollout.CompletedWaves {
-				c.Expected = report.AtTarget
-			}
+			c := unplaced(name, w.Environment, i, rollout.CompletedWaves)
 			if found := s.find(position%count, name); found != nil {
 				c = *found
 			} else {

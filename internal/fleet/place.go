@@ -17,6 +17,17 @@ const (
 	typeUnplaced = "unplaced"
 )
 
+// unplaced describes a cluster of which nothing is known yet. Here waves count from 0.
+func unplaced(name, environment string, wave, completed int) report.FleetCluster {
+	c := report.FleetCluster{
+		Name: name, Environment: environment, Wave: wave + 1, At: report.AtUnknown, Expected: report.AtBaseline, Result: report.Blocked,
+	}
+	if wave < completed {
+		c.Expected = report.AtTarget
+	}
+	return c
+}
+
 // place audits the cluster against the release that it should run, and finds which one it does.
 func (v *visit) place(ctx context.Context, c *report.FleetCluster) (*report.Report, error) {
 	w := v.Waves[v.wave]

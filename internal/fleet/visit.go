@@ -28,12 +28,7 @@ type visit struct {
 }
 
 func (v *visit) run(ctx context.Context, completed int, releaseChecks *report.Report) (report.FleetCluster, audit.Part) {
-	c := report.FleetCluster{
-		Name: v.name, Environment: v.Plan.Spec.Waves[v.wave].Environment, Wave: v.wave + 1, At: report.AtUnknown, Expected: report.AtBaseline,
-	}
-	if v.wave < completed {
-		c.Expected = report.AtTarget
-	}
+	c := unplaced(v.name, v.Plan.Spec.Waves[v.wave].Environment, v.wave, completed)
 	if r := v.registration; r != nil {
 		c.Registration, c.Ready, c.Version = new(drift.Ref(r.Object)), new(r.Ready()), r.Version()
 	}

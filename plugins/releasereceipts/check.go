@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/releaseproof/releaseproof/internal/cli"
-	"github.com/releaseproof/releaseproof/internal/manifest"
 	"github.com/releaseproof/releaseproof/internal/proof"
 	"github.com/releaseproof/releaseproof/pkg/report"
 )
@@ -23,15 +22,10 @@ consistency, not authenticity. PROOF is a file, or "-" for standard input.`,
 		if err := s.Begin(cmd.Context()); err != nil {
 			return err
 		}
-		name, read := args[0], manifest.ReadFile
-		if name == "-" {
-			name, read = "standard input", func(name string) ([]byte, error) { return manifest.ReadAll(name, s.In) }
-		}
-		data, err := read(name)
+		name, data, err := s.ReadArgument("proof", args[0])
 		if err != nil {
 			return err
 		}
-		s.NoteInput("proof", report.DigestOf(data))
 		p, err := proof.Parse(name, data)
 		if err != nil {
 			return err

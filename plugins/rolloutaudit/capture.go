@@ -88,9 +88,10 @@ func (o *captureOptions) run(ctx context.Context, args []string) error {
 	}
 	audit.DescribeView(r, view)
 	o.audit.Describe(&r.Inputs)
+	digest := report.DigestOf(data)
 	// The first input is a receipt's subject where there is no release.
-	r.Inputs.Files = slices.Insert(r.Inputs.Files, 0, report.File{Role: checkCapture, Name: o.file, Digest: report.DigestOf(data)})
-	describeCapture(r, f, o.file, report.DigestOf(data))
+	r.Inputs.Files = slices.Insert(r.Inputs.Files, 0, report.File{Role: checkCapture, Name: o.file, Digest: digest})
+	describeCapture(r, f, o.file, digest)
 	r.Next = "audit it anywhere: " + triage.Command("kubectl", "rollout-audit", next, "--from", o.file)
 	return o.Finish(ctx, r)
 }

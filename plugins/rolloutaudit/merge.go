@@ -5,8 +5,6 @@ import (
 
 	"github.com/releaseproof/releaseproof/internal/cli"
 	"github.com/releaseproof/releaseproof/internal/fleet"
-	"github.com/releaseproof/releaseproof/internal/manifest"
-	"github.com/releaseproof/releaseproof/pkg/report"
 )
 
 func newMergeCommand(env *cli.Env) *cobra.Command {
@@ -29,18 +27,13 @@ different plans are refused. A file may hold several reports, and "-" is standar
 		}
 		shards := fleet.Shards{Config: s.ConfigDigest()}
 		for _, path := range paths {
-			read := manifest.ReadFile
-			if path == "-" {
-				path, read = "standard input", func(name string) ([]byte, error) { return manifest.ReadAll(name, env.In) }
-			}
-			data, err := read(path)
+			name, data, err := s.ReadArgument("shard", path)
 			if err == nil {
-				err = shards.Read(path, data)
+				err = shards.Read(name, data)
 			}
 			if err != nil {
 				return err
 			}
-			s.NoteInput("shard", report.DigestOf(data))
 		}
 		r := s.NewReport()
 		shards.Merge(r)
